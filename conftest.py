@@ -39,3 +39,11 @@ def pytest_runtest_setup(item):
         _need(
             _have_real_tables(), "no network and no cached tables; run `posenc fetch` when online"
         )
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """A notebook's cells share one kernel, so `pytest -n` must give each file to one worker."""
+    from xdist.scheduler import LoadFileScheduling
+
+    return LoadFileScheduling(config, log)

@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 
 import posenc
-from posenc import course, exercises, training
+from posenc import exercises, training
+from posenc.course import editions
 from tools import lab
 
 from .timing import header, in_turn, row
@@ -45,7 +46,7 @@ def main():
         with lab.posenc_lab(home / "lessons", home) as server:
             row("`posenc lab`, until it listens", 1000 * (time.perf_counter() - start))
             header("Run All in JupyterLab, fresh kernel", "s")
-            for lesson in course.lessons():
+            for lesson in editions.lessons():
                 with lab.browser_page() as page:
                     lab.open_notebook(page, server, lesson.name)
                     start = time.perf_counter()

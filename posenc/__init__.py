@@ -7,22 +7,24 @@ They load on first use, so that `import posenc` costs little more than `import n
 import importlib
 from types import ModuleType
 
-from .attention import scaled_dot_product_attention
-from .biases import alibi_bias, alibi_slopes, t5_buckets
-from .learned import learned_position_encoding
-from .padding import positions_from_mask
-from .rotary import rope
-from .scaling import RopeFrequencies, rope_frequencies
-from .sinusoidal import (
+from .encoders.alibi import alibi_bias, alibi_slopes
+from .encoders.attention import scaled_dot_product_attention
+from .encoders.grid import sinusoidal_position_encoding_2d
+from .encoders.learned import learned_position_encoding
+from .encoders.padding import positions_from_mask
+from .encoders.rotary import rope
+from .encoders.scaling import RopeFrequencies, rope_frequencies
+from .encoders.sinusoidal import (
     add_position_encoding,
     denominators,
     frequencies,
     shift_matrix,
     sinusoidal_position_encoding,
-    sinusoidal_position_encoding_2d,
     wavelengths,
 )
+from .encoders.t5 import t5_buckets
 
+__version__ = "0.2.0"
 __all__ = [
     "RopeFrequencies",
     "add_position_encoding",

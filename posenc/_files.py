@@ -1,6 +1,7 @@
 """Write a file so that no reader ever sees half of it."""
 
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -14,6 +15,8 @@ def write_whole(path: Path, content: bytes, *, replace: bool) -> bool:
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("xb") as file:
+            if replace and path.exists():
+                shutil.copymode(path, draft)  # a private file stays private
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

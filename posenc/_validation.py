@@ -4,12 +4,11 @@ import math
 import reprlib
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-DType: TypeAlias = np.dtype[Any]
+from ._arrays import AnyArray, Array, DType, as_numpy, is_float, library
 
 MAX_BYTES = 4 * 2**30
 MAX_POSITION = 2**32
@@ -18,7 +17,13 @@ LAYOUTS = ("interleaved", "split")
 show = reprlib.repr
 
 
+def scalar(value: Any) -> Any:
+    """The number in a NumPy scalar, or in an array or a tensor with no axes."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
 def integer(name: str, value: object, minimum: int = 0, maximum: int = MAX_POSITION) -> int:
+    value = scalar(value)
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be a whole number, got {show(value)}; pass an int")
     if not minimum <= int(value) <= maximum:
@@ -28,10 +33,10 @@ def integer(name: str, value: object, minimum: int = 0, maximum: int = MAX_POSIT
 
 def number(name: str, value: Any, minimum: float = -math.inf, *, strict: bool = False) -> float:
     """A finite number that is at least `minimum`, or above it if `strict`."""
+    value = scalar(value)
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, got {show(value)}; pass an int or a float")
-    size: Any = abs(value.item() if isinstance(value, np.generic) else value)
-    if not size < 1e308:
+    if not abs(value) < 1e308:  # type: ignore[operator]
         raise ValueError(f"{name} must be finite, got {show(value)}")
     if float(value) < minimum or (strict and float(value) == minimum):
         raise ValueError(
@@ -52,10 +57,6 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
     return value
 
 
-def is_float(dtype: DType) -> bool:
-    return dtype.char in "efd" or dtype.type.__name__ == "bfloat16"
-
-
 def float_dtype(value: Any) -> DType:
     if isinstance(value, str) and value == "bfloat16":
         import ml_dtypes  # noqa: F401  (importing it teaches NumPy the name)
@@ -69,19 +70,16 @@ def float_dtype(value: Any) -> DType:
     return dtype.newbyteorder("=")
 
 
-def result_dtype(values: Array) -> DType:
-    """Floats keep their dtype, and integers give float64."""
-    return values.dtype.newbyteorder("=") if is_float(values.dtype) else np.dtype(np.float64)
-
-
-def working_dtype(dtype: DType) -> DType:
-    """Arithmetic on 16-bit floats is done in float32 and rounded once."""
-    return np.dtype(np.float64 if dtype.itemsize == 8 else np.float32)
-
-
 def array(name: str, value: Any, *, booleans: bool = False) -> Array:
+    """`value` as a NumPy array of real numbers."""
+    rows = value if isinstance(value, list | tuple) else [value]
+    if any(hasattr(kind, "filled") for kind in set(map(type, rows))):
+        raise TypeError(
+            f"{name} is a masked array, and its mask would be lost; pass {name}.filled(value), "
+            "with the value that the masked places should have"
+        )
     try:
-        values = np.asarray(value)
+        values = np.asarray(as_numpy(value))
     except ValueError:
         raise ValueError(f"{name} must have rows of equal length, got {show(value)}") from None
     if not (is_float(values.dtype) or values.dtype.kind in ("iub" if booleans else "iu")):
@@ -89,13 +87,22 @@ def array(name: str, value: Any, *, booleans: bool = False) -> Array:
     return values
 
 
-def vectors(name: str, value: Any) -> Array:
-    """One vector for each token: an array of shape (..., seq, width)."""
-    values = array(name, value)
+def differentiable(name: str, value: Any) -> AnyArray:
+    """As `array`, but what can carry a gradient stays as it is."""
+    if library(value) is np:
+        return array(name, value)
+    if "bool" in str(value.dtype) or "complex" in str(value.dtype):
+        raise TypeError(f"{name} must hold real numbers, got {value.dtype} values")
+    return value
+
+
+def vectors(name: str, value: Any) -> AnyArray:
+    """One vector for each token: shape (..., seq, width)."""
+    values = differentiable(name, value)
     if values.ndim < 2 or values.shape[-1] == 0:
         raise ValueError(
             f"{name} must have shape (..., seq, width) with a width of 1 or more, got "
-            f"{values.shape}; for a single vector v, pass [v]"
+            f"{tuple(values.shape)}; for a single vector v, pass [v]"
         )
     return values
 
@@ -104,8 +111,8 @@ def fits(names: str, shape: tuple[int, ...], itemsize: int = 8) -> None:
     size = math.prod(shape) * itemsize
     if size > MAX_BYTES:
         raise ValueError(
-            f"{names} would need an array of shape {shape}, {size / 2**30:,.1f} GiB, and the "
-            "limit is 4 GiB; ask for less, or work in parts"
+            f"{names} would need an array of shape {tuple(shape)}, {size / 2**30:,.1f} GiB, and "
+            "the limit is 4 GiB; ask for less, or work in parts"
         )
 
 
@@ -118,6 +125,7 @@ def within_reach(name: str, positions: Array) -> Array:
 
 def table_positions(positions: Any, name: str, width: int, itemsize: int) -> Array:
     """The positions of a table's rows, from a count or an array, if a table that wide fits."""
+    positions = scalar(positions)
     if isinstance(positions, Integral):
         positions = range(integer("positions", positions))
     elif isinstance(positions, Real):
@@ -140,27 +148,44 @@ def table_positions(positions: Any, name: str, width: int, itemsize: int) -> Arr
     return within_reach("positions", values)
 
 
-def token_positions(positions: Any, name: str, shape: tuple[int, ...]) -> Array:
+def token_positions(positions: Any, name: str, shape: tuple[int, ...], seq_axis: int = -2) -> Array:
     """Positions for vectors of this shape, with one axis for each of theirs but the last.
 
     NumPy would line (batch, seq) up with (heads, seq). Here its first axis is always the batch.
     """
-    tokens = shape[:-1]
-    seq = tokens[-1]
-    if positions is None:
-        return np.arange(seq).reshape((1,) * (len(tokens) - 1) + (seq,))
-    values = array("positions", positions)
+    tokens = tuple(shape[:-1])
+    axis = integer("seq_axis", seq_axis, -len(shape), len(shape) - 1) % len(shape)
+    if axis == len(tokens):
+        raise ValueError(f"seq_axis is {seq_axis}, which holds the channels; name the tokens' axis")
+    seq = tokens[axis]
+    values = np.arange(seq) if positions is None else array("positions", positions)
     given = values.shape
-    if values.ndim == 1 or (values.ndim == 2 and len(tokens) > 2):
-        values = values.reshape(given[:-1] + (1,) * (len(tokens) - values.ndim) + given[-1:])
+    if values.ndim == 1 or (values.ndim == 2 and axis > 0):
+        before = given[:-1] + (1,) * (axis + 1 - values.ndim)
+        values = values.reshape(before + given[-1:] + (1,) * (len(tokens) - axis - 1))
     if (
         values.ndim != len(tokens)
-        or values.shape[-1] != seq
+        or values.shape[axis] != seq
         or any(ours not in (1, theirs) for ours, theirs in zip(values.shape, tokens, strict=True))
     ):
-        per_sample = f" or {(tokens[0], seq)}" if len(tokens) > 1 else ""
         raise ValueError(
-            f"positions has shape {given}, which does not fit {name} of shape {shape}; "
-            f"give one position for each token, in shape {(seq,)}{per_sample}"
+            f"positions has shape {given}, which does not fit {name} of shape {tuple(shape)} with "
+            f"its tokens on axis {axis}; give one position for each token, in shape {(seq,)}"
+            + (f" or {(tokens[0], seq)}" if axis else "")
         )
-    return within_reach("positions", values)
+    return values if positions is None else within_reach("positions", values)
+
+
+def queries_and_keys(query_length: Any, key_length: Any, query_offset: Any) -> tuple[range, range]:
+    """The positions of the queries and of the keys, for a bias on their scores."""
+    queries = integer("query_length", query_length)
+    keys = None if key_length is None else integer("key_length", key_length)
+    if query_offset is None and keys is not None and keys != queries:
+        latest = f"query_offset={keys - queries} if they are the latest tokens, as in decoding, or "
+        raise ValueError(
+            f"query_length is {queries} and key_length is {keys}, so say where the queries "
+            f"stand: add {latest * (keys > queries)}query_offset=0 if they start with the keys"
+        )
+    first = 0 if query_offset is None else query_offset
+    first = integer("query_offset", first, 0, MAX_POSITION - queries + 1)
+    return range(first, first + queries), range(first + queries if keys is None else keys)

@@ -1,128 +1,166 @@
 """The `posenc` command."""
 
 import argparse
-import os
-import secrets
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import course
+from ._advice import command
+from .course import editions
+from .course.folder import ASSIGNMENT, USUAL_NAME, Changes, Folder, Refusal, usual_folder
+
+RELOAD = "If a lesson is open in JupyterLab, choose File > Reload Notebook from Disk."
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     split = words.index("--") if "--" in words and words[0] == "lab" else len(words)
-    options = _parser().parse_args(words[:split])
+    options = _parser().parse_args(words[:split], argparse.Namespace(jupyter=words[split + 1 :]))
     try:
-        if options.command == "fetch":
-            _fetch(options.folder)
-        else:
-            _copy(options.folder, options.edition)
+        options.run(options)
+    except Refusal as refusal:
+        print(f"posenc: {refusal}", file=sys.stderr)
+        return 1
     except OSError as error:
-        print(f"posenc: {error}", file=sys.stderr)
+        print(f"posenc: {_explained(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("posenc: stopped. Run the same command again to finish.", file=sys.stderr)
         return 130
-    if options.command == "lab":
-        _open_lab(options.folder, words[split + 1 :])
     return 0
 
 
+def _explained(error: OSError) -> str:
+    if not error.filename:
+        return str(error)
+    place = Path(error.filename)
+    return (
+        f"cannot write to {place.parent if place.suffix == '.part' else place}: {error.strerror}. "
+        "Nothing is lost. Name a folder that you can write to."
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
-    def folder(text: str) -> Path:
+    def path(text: str) -> Path:
         return Path(text).expanduser().absolute()
 
     parser = argparse.ArgumentParser(prog="posenc", description="A course on position encoding.")
-    parser.set_defaults(edition="student")
     commands = parser.add_subparsers(dest="command", required=True)
+    usual = f"default: this folder if it holds lessons, or else {USUAL_NAME}"
 
     lab = commands.add_parser(
         "lab",
         usage="posenc lab [DIR] [-- JUPYTER_ARGS]",
         help="copy the lessons and open JupyterLab",
     )
-    lab.add_argument(
-        "folder",
-        metavar="DIR",
-        type=folder,
-        nargs="?",
-        default="posenc-lessons",
-        help="default: posenc-lessons",
-    )
+    lab.add_argument("folder", metavar="DIR", type=path, nargs="?", help=usual)
+    lab.set_defaults(run=_lab)
 
     copy = commands.add_parser("copy", help="copy the lessons; never overwrites a file")
-    copy.add_argument("folder", metavar="DIR", type=folder)
-    editions = copy.add_mutually_exclusive_group()
-    for name, purpose in (
+    copy.add_argument("folder", metavar="DIR", type=path)
+    group = copy.add_mutually_exclusive_group()
+    for name, use in (
         ("solutions", "with every exercise solved"),
         ("nbgrader", "as nbgrader sources"),
     ):
-        editions.add_argument(
-            f"--{name}",
-            dest="edition",
-            action="store_const",
-            const=name,
-            default="student",
-            help=purpose,
-        )
+        group.add_argument(f"--{name}", dest="edition", action="store_const", const=name, help=use)
+    copy.set_defaults(run=_copy, edition="student")
 
-    fetch = commands.add_parser("fetch", help="download lesson 07's position tables")
-    fetch.add_argument(
-        "folder", metavar="DIR", type=folder, nargs="?", help="default: your cache folder"
+    upgrade = commands.add_parser(
+        "upgrade", help="bring the lessons up to date, and keep your work"
     )
+    upgrade.add_argument("folder", metavar="DIR", type=path, nargs="?", help=usual)
+    upgrade.set_defaults(run=_upgrade)
+
+    reset = commands.add_parser("reset", help="start one lesson afresh, after a backup")
+    reset.add_argument("lesson", metavar="LESSON", help="its number, its name or its path")
+    reset.add_argument(
+        "--keep-answers", action="store_true", help="keep your answers and the cells that you added"
+    )
+    reset.set_defaults(run=_reset)
+
+    fetch = commands.add_parser("fetch", help="download what the lessons need from the network")
+    fetch.add_argument("folder", metavar="DIR", type=path, nargs="?", help="default: your cache")
+    fetch.set_defaults(run=_fetch)
     return parser
 
 
-def _copy(folder: Path, edition: str) -> None:
-    try:
-        added, kept = course.copy_lessons(folder, edition)
-    except OSError as error:
-        raise OSError(
-            f"cannot write the lessons to {folder}: {error.strerror}. Nothing that was there has "
-            "changed. Name a folder that you can write to."
-        ) from error
-    print(f"Added {len(added)} of {len(added) + len(kept)} files to {folder}")
-    if kept:
-        print("Kept as they were:", *kept, sep="\n  ")
-        print("For a fresh copy of one, rename yours and run this command again.")
+def _copy(options: argparse.Namespace) -> None:
+    folder = Folder(options.folder)
+    _say_copied(folder, folder.copy(options.edition))
+    if notice := _upgrade_notice(folder):
+        print(notice)
 
 
-def _fetch(folder: Path | None) -> None:
+def _lab(options: argparse.Namespace) -> None:
+    from .course.lab import open_lab
+
+    folder = Folder(options.folder or usual_folder())
+    if folder.edition in (ASSIGNMENT, "nbgrader"):
+        print(f"Added nothing: a teacher chose the lessons in {folder.path}")
+    elif folder.path.resolve() != editions.LESSONS.resolve():
+        _say_copied(folder, folder.copy(folder.edition or "student"))
+    present = [path.name for path in editions.lessons() if (folder.path / path.name).exists()]
+    open_lab(folder.path, next(iter(present), ""), options.jupyter, _upgrade_notice(folder))
+
+
+def _say_copied(folder: Folder, changes: Changes) -> None:
+    added = len(changes.added)
+    print(f"Added {added} of {added + len(changes.left)} files to {folder.path}")
+    if changes.left:
+        kept = (f"{name} ({why})" if why else name for name, why in changes.left.items())
+        print("Kept as they were:", *kept, sep="\n  ", flush=True)
+
+
+def _upgrade_notice(folder: Folder) -> str:
+    if not (count := len(folder.outdated())):
+        return ""
+    return (
+        f"An upgrade is waiting for {count} of your notebooks. It keeps your answers and makes a "
+        f"backup. Save your work, and run:\n    {command('upgrade', folder.path)}"
+    )
+
+
+def _upgrade(options: argparse.Namespace) -> None:
+    folder = Folder(options.folder or usual_folder())
+    changes = folder.upgrade()
+    if not (changes.replaced or changes.added):
+        print(f"Nothing to upgrade in {folder.path}")
+    _say_changed(changes, "Upgraded")
+
+
+def _reset(options: argparse.Namespace) -> None:
+    given = Path(options.lesson).expanduser()
+    place = given.absolute().parent if given.name != options.lesson else usual_folder()
+    word = given.name.removesuffix(".ipynb")
+    names = editions.notebook_names("student")
+    numbered = f"{int(word):02}_" if re.fullmatch("[0-9]{1,2}", word) else None
+    name = next((n for n in names if n == f"{word}.ipynb" or n[:3] == numbered), None)
+    if name is None:
+        raise Refusal(
+            f"there is no lesson {options.lesson!r}. Give a number from 1 to "
+            f"{len(editions.lessons())}, or a file's name, such as {names[0]}."
+        )
+    _say_changed(Folder(place).reset(name, keep_answers=options.keep_answers), "Reset")
+
+
+def _say_changed(changes: Changes, verb: str) -> None:
+    if changes.backup:
+        print(f"The old files are whole in {changes.backup}")
+    left = [f"{name}: {why}" for name, why in changes.left.items()]
+    for title, names in ((verb, changes.replaced), ("Added", changes.added), ("Left alone", left)):
+        if names:
+            print(f"{title}:", *names, sep="\n  ")
+    if changes.replaced:
+        print(RELOAD)
+
+
+def _fetch(options: argparse.Namespace) -> None:
     from . import pretrained
 
-    folder = folder or pretrained.cache_folder()
+    folder = options.folder or pretrained.cache_folder()
     for name, model in pretrained.MODELS.items():
         rows, width = pretrained.fetch(name, folder).shape
         print(f"{name}: {rows} x {width}, from {model.repository} ({model.licence})")
-    print(f"The tables are in {folder}\nTo use a copy of that folder, set POSENC_CACHE to it.")
-
-
-def _open_lab(folder: Path, jupyter_args: list[str]) -> None:
-    from jupyterlab.labapp import LabApp
-
-    ours = {
-        "ServerApp.ip": "127.0.0.1",
-        "ServerApp.root_dir": str(folder),
-        "LabApp.default_url": f"/lab/tree/{course.lessons()[0].name}",
-    }
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        ours["ServerApp.allow_root"] = "True"
-    # Jupyter refuses an option that is given twice, so the user's takes the place of ours.
-    theirs = {_option_name(word) for word in jupyter_args if word.startswith("-")}
-    defaults = [
-        f"--{key}={value}" for key, value in ours.items() if _option_name(key) not in theirs
-    ]
-
-    server = LabApp.initialize_server(argv=[*defaults, *jupyter_args])
-    login = server.identity_provider
-    if not login.auth_enabled and "token" not in theirs:  # a config file turned the token off
-        login.token, login.token_generated = secrets.token_hex(24), True
-        server.web_app.settings["page_config_data"]["token"] = login.token
-    server.start()
-
-
-def _option_name(word: str) -> str:
-    name = word.split("=")[0].split(".")[-1].lstrip("-").replace("-", "_")
-    return "root_dir" if name == "notebook_dir" else name
+    print(f"The files are in {folder}\nTo use a copy of that folder, set POSENC_CACHE to it.")

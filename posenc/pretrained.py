@@ -2,183 +2,163 @@
 
 import contextlib
 import hashlib
-import io
 import json
+import math
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
-import ml_dtypes
+import ml_dtypes  # noqa: F401  (teaches NumPy, and so safetensors, the name "bfloat16")
 import numpy as np
-import platformdirs
+from safetensors import SafetensorError, safe_open
 
 from . import _validation as valid
-from ._files import write_whole
-from ._validation import Array
+from . import downloads
+from ._arrays import Array
+from .downloads import Download, Report, Unavailable, cache_folder
 
-Report = Callable[[str, float], None]  # what is being done, and the share of it that is done
+__all__ = ["MODELS", "Unavailable", "cache_folder", "fetch", "position_table"]
 
 WEIGHTS = "model.safetensors"
-DTYPES = {"F64": np.float64, "F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16}
-MAX_HEADER = 100_000_000  # the safetensors format's own limit
-CHUNK = 2**20
-PATIENCE = 4  # seconds to wait for a first answer from the hub
 
 
 class Model(NamedTuple):
     repository: str
     licence: str
+    commit: str
     tensor: str  # how the tensor's name ends; what comes before depends on how it was saved
-    sha256: str  # of the table, so that damage on the way or on the disk is noticed
+    shape: tuple[int, int]
+    start: int  # of its float32 values, in that commit's model.safetensors
+    sha256: str
 
 
 MODELS = {
     "gpt2": Model(
         "openai-community/gpt2",
         "MIT",
+        "607a30d783dfa663caf39e06633721c8d4cfcd7e",
         "wpe.weight",
-        "0765db9a687f0f2bbb63a8df3bc598c69563a6bba8ab15c942bb51fd07fad289",
+        (1024, 768),
+        267_547_603,
+        "29c69587e2af826b7c159c38620a32e549a925e6d9a0dc37cb563f377f5be772",
     ),
     "bert": Model(
         "google-bert/bert-base-uncased",
         "Apache-2.0",
+        "86b5e0934494bd15c9632b12f734a8a67f723594",
         "embeddings.position_embeddings.weight",
-        "b63e90a8f64162590529f8d55a7a06e3074c3d26938010a685fbd4b9acc312c7",
+        (512, 768),
+        30_200,
+        "94bcadc1afb3b760a8829ddf2b3f37579c8bfbb8b671345fc9a33f506901db69",
     ),
     "whisper": Model(
         "openai/whisper-tiny",
         "Apache-2.0",
+        "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
         "encoder.embed_positions.weight",
-        "83db7420b48df241c6204db3fe79849039d92fb019809fdafee97fbb6c507aa3",
+        (1500, 384),
+        120_369_320,
+        "6c13ab75a17761ea3413b25c15fc2f9ab7c54c86117b309536594fc4449101ad",
     ),
     "vit": Model(
         "google/vit-base-patch16-224",
         "Apache-2.0",
+        "3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3",
         "embeddings.position_embeddings",
-        "682735d8948ab0454944b8449cc6e5faf881e62cfa6843e0424d82b7d8fe9a81",
+        (197, 768),
+        5_464_668,
+        "f2a7d0839e31b5a5c2ec6aef8eb6899d7aff2da6875ae53eb20e3bd72f97ed1c",
     ),
 }
 
 
-class Unavailable(OSError):
-    """A table is not in the cache and could not be downloaded."""
-
-    def _render_traceback_(self) -> list[str]:
-        return [str(self)]  # IPython shows this in place of our stack frames
-
-
 def position_table(
-    name: str, *, folder: str | os.PathLike[str] | None = None, progress: Report | None = None
+    name: str,
+    *,
+    folder: str | os.PathLike[str] | None = None,
+    tensor: str | None = None,
+    progress: Report | None = None,
 ) -> Array:
     """The (positions, d_model) table of "gpt2", "bert", "whisper" or "vit", as float32.
 
-    It is downloaded once and cached. With `folder`, it is read from the .safetensors files of a
-    model of that kind on your own disk.
+    It is downloaded once and cached. With `folder`, it is read from a model of that kind on your
+    own disk: its folder, or one .safetensors file. `tensor` names one of several tables.
     """
-    if folder is None:
-        return fetch(name, cache_folder(), progress=progress)
-    tensor = MODELS[valid.choice("name", name, MODELS)].tensor
-    for path in sorted(Path(folder).expanduser().glob("[!.]*.safetensors")):
-        with path.open("rb") as file:
-            try:
-                table = _read_tensor(file, tensor, lambda _: None)
-            except ValueError as error:
-                raise ValueError(f"cannot read {path}: {error}; download that file again") from None
-        if table is not None:
-            return table
-    raise ValueError(
-        f"folder {str(folder)!r} has no .safetensors file with a tensor named *{tensor}; "
-        f"name the folder of a {name} model that was saved in that format"
-    )
-
-
-def cache_folder() -> Path:
-    """Where tables are kept: $POSENC_CACHE, or else the user's cache folder."""
-    return Path(
-        os.environ.get("POSENC_CACHE") or platformdirs.user_cache_dir("posenc")
-    ).expanduser()
+    model = MODELS[valid.choice("name", name, MODELS)]
+    if folder is not None:
+        return _from_disk(Path(folder).expanduser(), tensor or model.tensor, exact=bool(tensor))
+    if tensor is not None:
+        raise ValueError(f"tensor={tensor!r} picks from your own files, so add folder=")
+    return fetch(name, cache_folder(), progress=progress)
 
 
 def fetch(name: str, cache: Path, *, progress: Report | None = None) -> Array:
     """A model's table from `cache`, downloaded into it first if it is missing or damaged."""
-    model, path = MODELS[valid.choice("name", name, MODELS)], cache / f"{name}.npy"
-    if (table := _from_cache(path, model)) is None:
-        table = _download(name, cache, progress or _print_progress)
-        content = io.BytesIO()
-        np.save(content, table)
-        try:
-            write_whole(path, content.getvalue(), replace=True)
-        except OSError as error:
-            if _from_cache(path, model) is None:  # or else a classmate has just written it
-                raise Unavailable(
-                    f"Cannot save the {name} table in {cache}: {error.strerror}. "
-                    "Set POSENC_CACHE to a folder that you can write to."
-                ) from error
+    model = MODELS[valid.choice("name", name, MODELS)]
+    if (table := _from_version_1(cache / f"{name}.npy", model)) is None:
+        size = 4 * math.prod(model.shape)
+        part = Download(
+            name, model.repository, model.commit, WEIGHTS, model.start, size, model.sha256
+        )
+        table = np.fromfile(downloads.fetch(part, cache, progress), "<f4").reshape(model.shape)
     if progress:
         progress(f"{name} is ready", 1)
     return table
 
 
-def _digest(table: Array) -> str:
-    return hashlib.sha256(f"{table.shape}{table.dtype.str}".encode() + table.tobytes()).hexdigest()
-
-
-def _from_cache(path: Path, model: Model) -> Array | None:
-    with contextlib.suppress(Exception):  # however it is damaged, it is downloaded again
-        table: Array = np.load(path)
-        if _digest(table) == model.sha256:
-            return table
+def _from_version_1(path: Path, model: Model) -> Array | None:
+    """The first release cached tables under names that the user's own files may have too."""
+    with contextlib.suppress(Exception):  # whatever else it is, it is left alone
+        table: Array = np.load(path, mmap_mode="r")
+        if table.shape == model.shape and hashlib.sha256(table.data).hexdigest() == model.sha256:
+            return np.array(table)
     return None
 
 
-def _download(name: str, cache: Path, progress: Report) -> Array:
-    import huggingface_hub as hub
+def _from_disk(folder: Path, tensor: str, exact: bool) -> Array:
+    found = []
+    for path in _weight_files(folder):
+        try:
+            with safe_open(path, "numpy") as file:
+                names = file.keys()
+        except (SafetensorError, OSError) as error:
+            raise ValueError(
+                f"cannot read {path} ({error}); it is damaged, or a Git LFS pointer, so download "
+                "it again"
+            ) from None
+        found += [
+            (path, n) for n in names if n == tensor or (n.endswith(f".{tensor}") and not exact)
+        ]
+    if not found:
+        raise ValueError(
+            f"folder {str(folder)!r} has no .safetensors file with a tensor named *{tensor}; "
+            "name the folder of a model of that kind that was saved in that format"
+        )
+    if len(found) > 1:
+        raise ValueError(
+            f"folder {str(folder)!r} has {len(found)} such tables: "
+            f"{'; '.join(f'{name} in {path.name}' for path, name in found)}. "
+            "Add tensor= with the name of one, or give one file as the folder"
+        )
+    path, name = found[0]
+    with safe_open(path, "numpy") as file:
+        shape = file.get_slice(name).get_shape()
+        if len(shape) < 2 or math.prod(shape[:-2]) != 1:  # ViT's has a leading axis of length 1
+            raise ValueError(f"{name} in {path} has shape {shape}, so it is no position table")
+        valid.fits(name, tuple(shape), 4)
+        return valid.array(name, file.get_tensor(name)).reshape(shape[-2:]).astype(np.float32)
 
-    model = MODELS[name]
-    try:
-        # The library's own calls retry for a long time, so first ask once whether anyone is there.
-        hub.get_session().head(hub.hf_hub_url(model.repository, WEIGHTS), timeout=PATIENCE)
-        with hub.HfFileSystem().open(f"{model.repository}/{WEIGHTS}", cache_type="none") as file:
-            table = _read_tensor(file, model.tensor, lambda share: progress(name, share))
-        if table is None or _digest(table) != model.sha256:
-            raise ValueError("what arrived is not the table that this course was written for")
-    except Exception as error:
-        raise Unavailable(
-            f"The {name} table is not in {cache}, and downloading it failed ({error}).\n"
-            "Either connect to the network and try again, or run `posenc fetch DIR` on a "
-            "connected computer and copy DIR's files into that folder.\n"
-            "Lesson 07 can also be read without running it. If Run All has wiped its pictures, "
-            "rename the notebook and run `posenc copy .` in its folder."
-        ) from error
-    return table
 
-
-def _print_progress(name: str, share: float) -> None:
-    print(f"\rDownloading {name}: {share:4.0%}", end="\n" if share == 1 else "", flush=True)
-
-
-def _read_tensor(file: IO[bytes], ending: str, report: Callable[[float], None]) -> Array | None:
-    """A safetensors file is a header's length, a JSON header, and then the tensors' bytes."""
-    header_size = int.from_bytes(file.read(8), "little")
-    if not 2 <= header_size <= MAX_HEADER:
-        raise ValueError("it is not a safetensors file (it may be a Git LFS pointer)")
-    try:
-        header = json.loads(file.read(header_size))
-        entry = next((v for k, v in header.items() if f".{k}".endswith(f".{ending}")), None)
-        if entry is None:
-            return None
-        dtype, (start, end) = DTYPES[entry["dtype"]], entry["data_offsets"]
-        shape = entry["shape"][-2:]  # ViT's table has a leading axis of length 1
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"its header is damaged or names no float tensor ({error!r})") from None
-    valid.fits("the tensor", (end - start,), 1)
-
-    file.seek(8 + header_size + start)
-    content = bytearray()
-    while len(content) < end - start:
-        if not (chunk := file.read(min(CHUNK, end - start - len(content)))):
-            raise ValueError("it ends in the middle of the tensor")
-        content += chunk
-        report(len(content) / (end - start))
-    return np.frombuffer(content, dtype).reshape(shape).astype(np.float32)
+def _weight_files(folder: Path) -> list[Path]:
+    """The files that transformers would load, and not a variant such as model.fp16.safetensors."""
+    for main in (folder, folder / WEIGHTS):
+        if main.is_file():
+            return [main]
+    if (index := folder / f"{WEIGHTS}.index.json").is_file():
+        try:
+            return sorted(
+                {folder / n for n in json.loads(index.read_bytes())["weight_map"].values()}
+            )
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise ValueError(f"{index} is not an index of weights; download it again") from None
+    return sorted(folder.glob("[!.]*.safetensors"))

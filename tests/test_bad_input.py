@@ -9,10 +9,11 @@ import posenc as p
 
 encode, attend = p.sinusoidal_position_encoding, p.scaled_dot_product_attention
 X, HUGE = np.ones((3, 4)), np.broadcast_to(np.int8(0), (10**6, 10**5, 2))
+MASKED = np.ma.masked_equal(X, 1)
 
 
 def scaled(**scaling):
-    return p.rope_frequencies(8, scaling=scaling)
+    return p.rope_frequencies(8, base=10000, scaling=scaling)
 
 
 REFUSALS = [
@@ -74,6 +75,27 @@ REFUSALS = [
     ("query and key.*width", lambda: attend(X, X.T, X.T)),
     ("bias.*bool", lambda: attend(X, X, X, bias=np.ones((3, 3), bool))),
     ("bias", lambda: attend(X[:1], X, X, bias=np.ones((3, 3)))),
+    ("query_offset=3.*query_offset=0", lambda: p.alibi_bias(8, 1, 4)),
+    ("query_offset=4", lambda: p.t5_buckets(1, 5)),
+    ("add query_offset=0", lambda: p.t5_buckets(5, 2)),
+    ("base=", lambda: p.rope_frequencies(8, scaling={"rope_type": "linear", "factor": 2})),
+    ("base=", lambda: p.rope_frequencies(8, scaling={})),
+    (
+        "seq_len=",
+        lambda: p.rope_frequencies(
+            8, base=100, scaling={"type": "dynamic", "factor": 2}, max_position_embeddings=9
+        ),
+    ),
+    ("base=500000.0 and frequencies", lambda: p.rope(X, base=5e5, frequencies=[1, 0.1])),
+    (r"positions.*\[2.5\]", lambda: encode(np.array(2.5), 8)),
+    ("x is a masked array", lambda: p.rope(MASKED)),
+    ("positions is a masked", lambda: encode([np.ma.masked_equal([1, 2], 1)], 8)),
+    ("bias is a masked", lambda: attend(X, X, X, bias=np.ma.masked_equal(np.eye(3), 0))),
+    ("bias.*np.where", lambda: attend(X, X, X, bias=np.tri(3, dtype=int))),
+    ("bias.*np.where", lambda: attend(X, X, X, bias=[1, 1, 0])),
+    ("max_bias", lambda: p.alibi_slopes(4, max_bias=-8)),
+    ("seq_axis.*channels", lambda: p.rope(X, seq_axis=-1)),
+    ("seq_axis.*2", lambda: p.rope(X, seq_axis=2)),
     ("causal", lambda: attend(X, X[:2], X[:2], causal=True)),
     ("4 GiB", lambda: encode(2**31, 512)),
     ("4 GiB", lambda: encode(range(2**32), 2)),
@@ -119,6 +141,9 @@ def test_refused_by_name_before_allocating(message, call):
         lambda x: p.add_position_encoding(x),
         lambda x: p.alibi_bias(12, 900),
         lambda x: p.t5_buckets(2000),
+        lambda x: p.t5_buckets(1, query_offset=4_000_000),
+        lambda x: p.t5_buckets(20, 200_000, query_offset=0),
+        lambda x: p.alibi_bias(1, 2, query_offset=4_000_000, dtype=np.float32),
     ],
 )
 def test_a_large_call_needs_little_more_than_its_result(call):
@@ -129,5 +154,17 @@ def test_a_large_call_needs_little_more_than_its_result(call):
 
 def test_importing_loads_nothing_heavy():
     heavy = "{'matplotlib', 'ipywidgets', 'IPython', 'autograd', 'ml_dtypes', 'huggingface_hub'}"
-    code = f"import posenc, sys; print({heavy} & set(sys.modules))"
+    heavy += " | {'torch'}"
+    code = f"import posenc, sys; print(({heavy}) & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_large_table_in_a_thread_that_outlives_the_main_one():
+    code = """if True:
+        import threading, posenc
+        def late():
+            threading.main_thread().join()
+            print(posenc.sinusoidal_position_encoding(8192, 1024)[8191, 0].round(6))
+        threading.Thread(target=late).start()"""
+    said = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert float(said) == pytest.approx(np.sin(8191), abs=1e-6)

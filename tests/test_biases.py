@@ -69,7 +69,7 @@ def test_a_far_bucket_is_clamped():
 
 @pytest.mark.parametrize("shape", [(1, 5), (5, 1), (4, 4), (0, 3)])
 def test_buckets_are_an_array_of_their_own(shape):
-    buckets = t5_buckets(*shape)
+    buckets = t5_buckets(*shape, query_offset=0)
     assert (buckets.shape, buckets.flags.writeable, buckets.flags.owndata) == (shape, True, True)
 
 
@@ -107,3 +107,32 @@ def test_huge_scores_and_fully_masked_rows_give_no_nan(dtype):
     output, weights = attend(x, x, x, bias=[[0, 0], [-np.inf, -np.inf]])
     assert output.dtype == weights.dtype == dtype
     assert weights.tolist() == [[1, 0], [0, 0]]
+
+
+def test_one_query_as_in_decoding():
+    bias = alibi_bias(8, 1, 4, query_offset=3)
+    weights = attend(np.ones((1, 2)), np.ones((4, 2)), np.ones((4, 2)), bias=bias, causal=True)[1]
+    assert_allclose(weights[0, 0], [0.102, 0.167, 0.276, 0.455], atol=5e-4)
+
+
+def test_mpts_larger_maximum():
+    assert alibi_slopes(32, max_bias=16)[-1] == pytest.approx(1.526e-5, rel=1e-3)
+    assert alibi_bias(32, 2, max_bias=16)[-1, 1, 0] == -(2.0**-16)
+
+
+def test_whole_numbers_that_are_no_mask_are_added():
+    x = np.zeros((2, 1))
+    for bias in [0, -1], [1.0, 0.0], [2, 1]:
+        assert_allclose(attend(x, x, x, bias=bias)[1][0], np.array([np.e, 1]) / (np.e + 1))
+
+
+@pytest.mark.parametrize(
+    ("queries", "keys", "offset"), [(300, 400, 7), (3, 70_000, 69_000), (70_000, 2, 0)]
+)
+def test_large_biases_are_the_formula(queries, keys, offset):
+    relative = np.arange(keys) - np.arange(offset, offset + queries)[:, None]
+    expected = -np.abs(relative) / np.array([16, 256, 4])[:, None, None]
+    assert (alibi_bias(3, queries, keys, query_offset=offset) == expected).all()
+    near = np.array([bucket_in_integers(n, 32, 128, True) for n in range(-128, 129)])
+    buckets = t5_buckets(queries, keys, query_offset=offset)
+    assert (buckets == near[relative.clip(-128, 128) + 128]).all()

@@ -2,23 +2,10 @@
 
 import importlib.util
 import sys
-import urllib.error
-import urllib.request
 
-import pytest
-from playwright.sync_api import expect
-
-from posenc import course
+from posenc import cli
 from tools import lab
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def page(need):
-    need(lab.CHROMIUM, "there is no chromium on PATH")
-    with lab.browser_page() as page:
-        yield page
+from tools.lab import expect
 
 
 def assert_slider_moves_picture(scope, label):
@@ -45,21 +32,6 @@ def test_from_the_command_to_a_moving_picture(page, tmp_path):
         expect(check.get_by_text("The fastest bit is")).to_be_visible()
 
 
-@pytest.mark.parametrize(
-    "config", ["", "c.ServerApp.ip = '127.0.0.2'\nc.IdentityProvider.token = ''"]
-)
-def test_the_server_is_on_loopback_and_wants_its_token(tmp_path, config):
-    (tmp_path / "CONFIG").mkdir()
-    (tmp_path / "CONFIG/jupyter_server_config.py").write_text(config)
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with lab.posenc_lab(tmp_path / "lessons", tmp_path) as server:
-        assert server["hostname"] == "127.0.0.1"
-        with pytest.raises(urllib.error.HTTPError, match="403"):
-            direct.open(f"{server['url']}api/contents")
-        with direct.open(f"{server['url']}api/contents?token={server['token']}") as listing:
-            assert b"04_heatmap.ipynb" in listing.read()
-
-
 def test_a_deck_has_live_sliders_on_one_screen(page, tmp_path, need):
     need(importlib.util.find_spec("jupyterlab_deck"), "jupyterlab-deck comes with the teach extra")
     with lab.posenc_lab(tmp_path / "lessons", tmp_path / "home") as server:
@@ -82,7 +54,7 @@ def test_a_deck_has_live_sliders_on_one_screen(page, tmp_path, need):
 
 def test_voila_serves_the_playground_without_code(page, tmp_path, need):
     need(importlib.util.find_spec("voila"), "Voilà comes with the teach extra")
-    course.copy_lessons(tmp_path)
+    cli.main(["copy", str(tmp_path)])
     port = lab.free_port()
     command = [
         sys.executable,

@@ -1,25 +1,34 @@
 """`posenc copy`: students' work is never lost, and every edition works."""
 
 import csv
-import importlib.util
+import itertools
+import json
 import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from posenc import cli, course
+from posenc import cli, exercises
+from posenc.course import editions
+from posenc.course.folder import Folder
 
-FIRST = course.lessons()[0].name
+FIRST = editions.lessons()[0].name
 
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    Folder(folder := tmp_path_factory.mktemp("whole")).copy("student")
+    return contents(folder)
 
 
 def copy(folder, *flags):
@@ -29,12 +38,19 @@ def copy(folder, *flags):
 @pytest.mark.parametrize("name", ["plain", "my lessons/Zoë's café 猫"])
 def test_a_copy_is_the_whole_course(tmp_path, name):
     assert copy(tmp_path / name) == 0
-    assert contents(tmp_path / name) == contents(course.LESSONS)
+    copied = contents(tmp_path / name)
+    assert json.loads(copied.pop(".posenc.json"))["edition"] == "student"
+    assert set(copied) == set(contents(editions.LESSONS))
+    for file, source in contents(editions.LESSONS).items():
+        if file.endswith(".ipynb"):
+            assert json.loads(copied[file])["cells"] == json.loads(source)["cells"]
+        else:
+            assert copied[file].startswith(source)
 
 
 @pytest.mark.parametrize("flags", [[], ["--solutions"], ["--nbgrader"]])
 def test_a_second_copy_adds_what_is_missing_and_says_what_it_kept(tmp_path, capsys, flags):
-    copy(tmp_path)
+    copy(tmp_path, *flags)
     (tmp_path / FIRST).write_text("my work")
     (tmp_path / "04_heatmap.ipynb").unlink()
     before = contents(tmp_path)
@@ -47,41 +63,47 @@ def test_a_second_copy_adds_what_is_missing_and_says_what_it_kept(tmp_path, caps
     assert FIRST in said
 
 
-def test_a_copy_after_an_upgrade(tmp_path, monkeypatch):
-    mine, newer = tmp_path / "mine", tmp_path / "newer"
-    copy(mine)
-    before = contents(mine)
-    shutil.copytree(course.LESSONS, newer)
-    (newer / FIRST).write_text("rewritten")
-    (newer / "13_new.ipynb").write_text("new")
-    monkeypatch.setattr(course, "LESSONS", newer)
-    copy(mine)
-    assert contents(mine) == before | {"13_new.ipynb": b"new"}
+@pytest.mark.parametrize("old", [False, True])
+@pytest.mark.parametrize(("held", "asked"), list(itertools.permutations(editions.EDITIONS, 2)))
+def test_editions_are_never_mixed(
+    tmp_path, version_1, capsys, monkeypatch, follow, old, held, asked
+):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
+    folder = version_1 / held if old else tmp_path / "mine"
+    if not old:
+        Folder(folder).copy(held)
+    (folder / FIRST).unlink()
+    before = contents(folder)
+    assert copy(folder, *[f"--{asked}"] * (asked != "student")) == 1
+    said = capsys.readouterr().err
+    assert (contents(folder), f"holds the {held} edition" in said) == (before, True)
+    follow(said)
+    assert Folder(next(tmp_path.rglob(f"posenc-{asked}"))).edition == asked
 
 
-def test_a_copy_killed_in_the_middle_of_a_file(tmp_path):
+def test_a_copy_killed_in_the_middle_of_a_file(tmp_path, whole):
     code = """if True:
         import itertools, os, sys
         from posenc import cli
         calls = itertools.count()
-        os.fsync = lambda file: next(calls) == 3 and (os.ftruncate(file, 99), os._exit(9))
+        os.fsync = lambda file: next(calls) == 4 and (os.ftruncate(file, 99), os._exit(9))
         cli.main(["copy", sys.argv[1]])"""
     assert subprocess.run([sys.executable, "-c", code, tmp_path], check=False).returncode == 9
     assert len(list(tmp_path.glob("*.ipynb"))) == 3
     copy(tmp_path)
-    assert contents(course.LESSONS).items() <= contents(tmp_path).items()
+    assert whole.items() <= contents(tmp_path).items()
 
 
 @pytest.mark.parametrize("has_links", [True, False])
-def test_a_file_saved_during_the_copy_wins(tmp_path, monkeypatch, has_links):
+def test_a_file_saved_during_the_copy_wins(tmp_path, monkeypatch, whole, has_links):
     def no_links(*_):
         raise OSError("not supported")
 
     if not has_links:
         monkeypatch.setattr(os, "link", no_links)
     monkeypatch.setattr(os, "fsync", lambda _: (tmp_path / FIRST).write_text("mine"))
-    assert course.copy_lessons(tmp_path).kept == [FIRST]
-    assert contents(tmp_path) == contents(course.LESSONS) | {FIRST: b"mine"}
+    assert list(Folder(tmp_path).copy("student").left) == [FIRST]
+    assert contents(tmp_path) == whole | {FIRST: b"mine"}
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows has no read-only folders")
@@ -113,7 +135,7 @@ def test_a_file_in_place_of_the_folder(tmp_path, capsys):
     "name",
     [
         pytest.param(p.name, marks=[pytest.mark.real_tables] * p.name.startswith("07"))
-        for p in course.lessons()
+        for p in editions.lessons()
     ],
 )
 def test_every_check_passes_in_the_solutions_edition(tmp_path, name):
@@ -122,28 +144,13 @@ def test_every_check_passes_in_the_solutions_edition(tmp_path, name):
     NotebookClient(notebook, timeout=300, store_widget_state=False).execute()
     verdicts = [
         check.outputs[0].data["text/plain"].split(":")[0]
-        for _, _, check in course.exercise_cells(notebook.cells)
+        for _, _, check in editions.exercise_cells(notebook.cells)
     ]
     assert len(verdicts) >= 4
     assert verdicts == ["✓ Right"] * (len(verdicts) - 1) + ["◇ Compare"]
 
 
-def test_real_nbgrader_marks_three_students(tmp_path, need):
-    need(importlib.util.find_spec("nbgrader"), "nbgrader comes with the teach extra")
-
-    def nbgrader(*words):
-        command = [sys.executable, "-m", "nbgrader", *words]
-        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])  # for alembic
-        done = subprocess.run(
-            command,
-            cwd=tmp_path,
-            env=os.environ | {"PATH": path},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert done.returncode == 0, done.stderr
-
+def test_real_nbgrader_marks_three_students(tmp_path, nbgrader):
     copy(tmp_path / "source/all", "--nbgrader")
     name, week = "02_worked_example.ipynb", tmp_path / "source/week1"
     week.mkdir()
@@ -155,10 +162,11 @@ def test_real_nbgrader_marks_three_students(tmp_path, need):
         notebook = nbformat.read(tmp_path / "release/week1" / name, as_version=4)
         stubs = [cell for cell in notebook.cells if "exercise" in cell.metadata.get("tags", [])]
         for number, stub in enumerate(stubs):
-            answer = course.catalogue()[stub.metadata.nbgrader.grade_id].source
+            answer = exercises.catalogue()[stub.metadata.nbgrader.grade_id].source
             assert answer not in stub.source
             if number < solved:
-                stub.source = answer
+                noise = '\n    import warnings; warnings.warn("mind the gap")\n'
+                stub.source = answer.replace(":\n", f":{noise}", answer.startswith("def"))
         (tmp_path / "submitted" / student / "week1").mkdir(parents=True)
         nbformat.write(notebook, tmp_path / "submitted" / student / "week1" / name)
     nbgrader("autograde", "week1")
@@ -172,10 +180,51 @@ def test_real_nbgrader_marks_three_students(tmp_path, need):
         "partly": ("2.0", "4.0"),
         "untouched": ("0.0", "4.0"),
     }
+    nbgrader("generate_feedback", "week1")
+    right, partly = (
+        (tmp_path / "feedback" / student / "week1" / name).with_suffix(".html").read_text("utf-8")
+        for student in ("right", "partly")
+    )
+    assert right.count("✓ Right") == 4
+    assert "there is no longest sentence" in right
+    assert "UserWarning: mind the gap" in right
+    assert "Which values does this loop" in partly
 
 
-def test_copies_at_once_do_no_harm(tmp_path):
+def test_a_handed_out_assignment_gains_nothing(
+    tmp_path, version_1, nbgrader, capsys, monkeypatch, follow
+):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
+    monkeypatch.setattr("posenc.course.lab.open_lab", lambda *given: print("opens", given[1]))
+    name = "02_worked_example.ipynb"
+    for week in "old", "new":
+        source = shutil.copytree(version_1 / "nbgrader", tmp_path / "source" / week)
+        for lesson in source.glob("*.ipynb"):
+            lesson.name == name or lesson.unlink()
+        if week == "new":
+            assert cli.main(["upgrade", str(source)]) == 0
+        nbgrader("generate_assignment", week)
+        release = tmp_path / "release" / week
+        assert [path.name for path in release.rglob("*.ipynb")] == [name]  # and so no backup
+        assert cli.main(["lab", str(release)]) == 0
+        assert f"opens {name}" in capsys.readouterr().out
+
+        (release / name).rename(release / "spoiled.ipynb")
+        for _ in range(1 + (week == "new")):
+            before = contents(release)
+            for words in (["copy", release], ["upgrade", release], ["reset", release / name]):
+                assert cli.main(list(map(str, words))) == 1
+                said = capsys.readouterr().err
+                assert "ask the teacher" in said
+            assert cli.main(["lab", str(release)]) == 0
+            assert contents(release) == before
+            (release / "spoiled.ipynb").unlink(missing_ok=True)
+    follow(said)
+    assert Folder(tmp_path / "posenc-student").edition == "student"
+
+
+def test_copies_at_once_do_no_harm(tmp_path, whole):
     with ThreadPoolExecutor(8) as pool:
-        results = list(pool.map(course.copy_lessons, [tmp_path] * 8))
-    assert contents(tmp_path) == contents(course.LESSONS)
-    assert sum(len(result.added) for result in results) == len(contents(tmp_path))
+        results = list(pool.map(lambda path: Folder(path).copy("student"), [tmp_path] * 8))
+    assert contents(tmp_path) == whole
+    assert sum(len(result.added) for result in results) == len(whole) - 1

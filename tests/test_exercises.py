@@ -1,11 +1,15 @@
 import math
+import sys
+import textwrap
+import warnings
 from functools import partial
 
 import numpy as np
 import pytest
 
 import posenc
-from posenc import course, exercises
+from posenc import exercises
+from posenc.course import editions
 from posenc.exercises import Status, catalogue, check
 from posenc.exercises._kinds import Coding, Prediction, Question
 
@@ -34,6 +38,32 @@ def stretched(table, rows):
     return np.maximum(1 - np.abs(places - np.arange(len(table))), 0) @ table
 
 
+def in_float32(position, d):
+    speeds = np.exp(np.arange(0, d, 2, dtype=np.float32) * np.float32(-math.log(10000) / d))
+    angles = np.float32(position) * speeds
+    return np.column_stack([np.sin(angles), np.cos(angles)]).ravel()
+
+
+def by_way_of_angles(row, offset):
+    angles = (
+        np.arctan2(row[0::2], row[1::2]) + offset * 1e-4 ** np.linspace(0, 1, len(row), False)[::2]
+    )
+    return np.column_stack([np.sin(angles), np.cos(angles)]).ravel()
+
+
+def as_complex_numbers(x, position):
+    u, v = np.split(x, 2)
+    z = (u + 1j * v) * np.exp(1j * position * 1e-4 ** np.linspace(0, 1, len(u), False))
+    return np.concatenate([z.real, z.imag])
+
+
+def every_other_slope(n):
+    if n & (n - 1) == 0:
+        return list(np.geomspace(2 ** (-8 / n), 2**-8, n))
+    power = 1 << n.bit_length() - 1
+    return (every_other_slope(power) + every_other_slope(2 * power)[::2])[:n]
+
+
 # Right answers that owe nothing to the solutions.
 OTHER_ANSWERS = {
     "distinct_outputs": 4,
@@ -41,7 +71,7 @@ OTHER_ANSWERS = {
     "attention_weights": lambda x: posenc.scaled_dot_product_attention(x, x, x)[1],
     "slipped_exponents": (0.31, 0.69),
     "by_hand": 0.479,
-    "encode_position": lambda p, d: encode([p], d, dtype=np.float32)[0],
+    "encode_position": in_float32,
     "build_table": encode,
     "turning_pairs": 5,
     "read_position": lambda s, c, w: (math.acos(c) if s >= 0 else math.tau - math.acos(c)) / w,
@@ -50,19 +80,19 @@ OTHER_ANSWERS = {
     "to_interleaved": lambda t: np.stack(np.hsplit(t, 2), axis=2).reshape(t.shape),
     "any_width_table": encode,
     "self_product": 256,
-    "shift_encoding": lambda e, k: posenc.shift_matrix(k, len(e)) @ e,
+    "shift_encoding": by_way_of_angles,
     "distance_at": lambda k, d: math.dist(*encode([9, 9 + k], d)),
     "times_longer": 32,
     "score_terms": lambda w, p, v, q, mix: np.stack([w, p]) @ mix @ np.stack([v, q]).T,
     "add_positions": posenc.add_position_encoding,
-    "padded_positions": posenc.positions_from_mask,
+    "padded_positions": lambda m: m * (m @ np.triu(np.ones((m.shape[1],) * 2), 1)),
     "extra_parameters": 5_505_024,
     "stretch_table": stretched,
     "share_held": eigenvalue_share,
     "matching_key": 96,
-    "rotate_split": lambda x, p: posenc.rope([x], [p], layout="split")[0],
+    "rotate_split": as_complex_numbers,
     "extend_cache": lambda c, k: [*c, *posenc.rope(np.vstack([c, k]))[len(c) :]],
-    "head_slopes": posenc.alibi_slopes,
+    "head_slopes": every_other_slope,
     "two_way_bias": lambda slope, n: 256 * slope * posenc.alibi_bias(1, n)[0],
     "far_buckets": posenc.t5_buckets(1, 401, query_offset=200)[0, [0, 400]],
     "memoriser_score": 31,
@@ -98,7 +128,8 @@ def test_each_mistake_gets_its_own_diagnosis(exercise):
     assert len(exercise.hints) >= 2
     for diagnosis, wrong in exercise.mistakes:
         feedback = check(exercise.name, wrong)
-        assert (feedback.status, feedback.diagnosis) == (Status.WRONG, diagnosis)
+        assert feedback.status is Status.WRONG
+        assert feedback.diagnosis.endswith(diagnosis)
         assert diagnosis in repr(feedback)
         with pytest.raises(AssertionError):
             feedback.require()
@@ -106,8 +137,8 @@ def test_each_mistake_gets_its_own_diagnosis(exercise):
 
 def test_stubs_and_exercises_match_and_no_stub_passes(notebooks):
     seen = []
-    for lesson in course.lessons():
-        found = list(course.exercise_cells(notebooks[lesson.name]["cells"]))
+    for lesson in editions.lessons():
+        found = list(editions.exercise_cells(notebooks[lesson.name]["cells"]))
         assert {type(exercise) for exercise, _, _ in found} == {Coding, Prediction, Question}
         assert {e.planted is None for e, _, _ in found if isinstance(e, Coding)} == {True, False}
         for exercise, stub, _ in found:
@@ -150,10 +181,11 @@ def bad_call(position, d_model):
         (missing_return, "`return`"),
         (bad_call, "in bad_call:  return np.concatenate(encode([position], -d_model))"),
         (lambda p: p, "TypeError"),
+        (lambda p, d: sys.exit(3), "raised SystemExit: 3"),
         (lambda p, d: encode([p], d), "gave shape (1, 4), and it should give shape (4,)"),
         (lambda p, d: np.zeros(d) / 0, "gave nan at index [0]"),
-        (lambda p, d: encode([p], d)[0].tolist(), "You returned a list"),
-        (lambda p, d: encode([p], 4)[0], "An earlier input came out right"),
+        (lambda p, d: in_float32(p, d).tolist(), "You returned a list"),
+        (lambda p, d: encode([p], 4)[0], "the one for d_model=4. Is that value fixed"),
         (
             lambda p, d: encode([p], d, base=1e8)[0],
             "gave 0.0001 at index [2], and it should be 0.00999983",
@@ -200,3 +232,70 @@ def test_hints_and_solutions_as_plain_text(capsys):
     assert capsys.readouterr().out.startswith("Hint 2 of 2: Bit number k")
     with pytest.raises(ValueError, match="binary_code"):
         check("binary", None)
+
+
+@by_name(CODING)
+def test_float32_will_do_and_a_hundredth_off_will_not(exercise):
+    def narrow(value):
+        return np.float32(value) if np.asarray(value).dtype.kind == "f" else value
+
+    def answer(*given):
+        return np.float32(exercise.solution(*map(narrow, given)))
+
+    assert check(exercise.name, answer).passed
+    assert not check(exercise.name, lambda *given: 1.01 * answer(*given)).passed
+
+
+def test_a_large_prediction_has_to_be_exact():
+    assert not check("extra_parameters", 5_505_025).passed
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_warning_costs_nothing_and_is_shown(capsys):
+    def noisy(position, d_model):
+        warnings.warn("old <habit>", DeprecationWarning, stacklevel=1)
+        print("a note to myself", file=sys.stderr)
+        return in_float32(position, d_model)
+
+    feedback = check("encode_position", noisy)
+    assert (feedback.passed, capsys.readouterr().err) == (True, "")
+    assert feedback.warnings == ("DeprecationWarning: old <habit>", "a note to myself")
+    assert "old &lt;habit&gt;" in feedback._repr_html_()
+
+
+def test_an_edit_that_changes_no_result_is_an_attempt():
+    given = textwrap.dedent(catalogue()["attention_weights"].planted)
+    edited = defined_by(given.replace("axis=1", "axis=0"), "attention_weights")
+    feedback = check("attention_weights", edited)
+    assert feedback.status is Status.WRONG
+    assert "symmetric" in feedback.diagnosis
+
+
+def test_an_honest_bug_is_not_taken_for_a_fixed_value():
+    def keeps_extra_bits(position, bits):
+        return [int(bit) for bit in reversed(f"{position:0{bits}b}")]
+
+    assert "fixed" not in repr(check("binary_code", keeps_extra_bits))
+
+
+def test_nan_is_no_evidence_for_a_diagnosis():
+    def with_squared_length(size):
+        return lambda k, d: np.sqrt(2 * size - 2 * np.cos(k * posenc.frequencies(d)).sum())
+
+    assert "to be 1" in check("distance_at", with_squared_length(1)).diagnosis
+    assert check("distance_at", with_squared_length(-5)).diagnosis == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "borrowed"),
+    [
+        ("head_slopes", posenc.alibi_slopes),
+        ("padded_positions", lambda mask: posenc.positions_from_mask(mask)),
+        ("encode_position", lambda p, d: encode([p], d)[0]),
+        ("shift_encoding", lambda e, k: posenc.shift_matrix(k, len(e)) @ e),
+        ("rotate_split", lambda x, p: posenc.rope([x], [p], layout="split")[0]),
+    ],
+)
+def test_the_package_is_sent_back_where_the_task_forbids_it(name, borrowed):
+    feedback = check(name, borrowed)
+    assert (feedback.status, "without the package" in feedback.message) == (Status.WRONG, True)

@@ -8,10 +8,10 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from posenc import course
+from posenc.course import editions
 
 ROOT = Path(__file__).parents[1]
-LESSONS = [path.name for path in course.lessons()]
+LESSONS = [path.name for path in editions.lessons()]
 NUMBER = re.compile(r"(?<![\w.])(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?")
 LINK = re.compile(r"\[[^\]]*\]\(([^)]+)\)")
 
@@ -22,7 +22,7 @@ def source(cell):
 
 def printed(cell):
     outputs = cell.get("outputs", [])
-    return "\n".join("".join(o.get("text") or o["data"]["text/plain"]) for o in outputs)
+    return "\n".join("".join(o.get("text") or o["data"].get("text/plain", "")) for o in outputs)
 
 
 def slide_type(cell):
@@ -64,7 +64,7 @@ def test_a_wrong_number_in_the_prose_would_be_caught(notebooks):
 
 @pytest.mark.parametrize("name", [*LESSONS, "playground.ipynb"])
 def test_committed_as_refresh_leaves_it(notebooks, name):
-    notebook, path = notebooks[name], course.LESSONS / name
+    notebook, path = notebooks[name], editions.LESSONS / name
     nbformat.validate(nbformat.read(path, as_version=4))
     assert path.stat().st_size < 600_000
     assert "widgets" not in notebook["metadata"]
@@ -90,7 +90,7 @@ def test_a_lesson_has_its_parts(notebooks, name, following):
     cells = [source(cell) for cell in notebooks[name]["cells"]]
     assert "you will be able to" in cells[0]
     assert f"]({following})" in cells[-1]
-    assert f"]({name})" in (course.LESSONS / "README.md").read_text(encoding="utf-8")
+    assert f"]({name})" in (editions.LESSONS / "README.md").read_text(encoding="utf-8")
     explorers = [n for n, text in enumerate(cells) if text.startswith("explore.")]
     assert explorers
     for n in explorers:
@@ -107,7 +107,7 @@ def test_no_link_is_broken(notebooks):
     }
     for name, notebook in notebooks.items():
         prose = [source(cell) for cell in notebook["cells"] if cell["cell_type"] == "markdown"]
-        pages[course.LESSONS / name] = "\n".join(prose)
+        pages[editions.LESSONS / name] = "\n".join(prose)
     for path, text in pages.items():
         for target in LINK.findall(text):
             if not target.startswith("https://"):

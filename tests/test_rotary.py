@@ -1,14 +1,16 @@
 import cmath
+from unittest import mock
 
 import mpmath
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from ml_dtypes import bfloat16
 from numpy.testing import assert_allclose, assert_array_equal
 
-from posenc import rope, rope_frequencies
+from posenc import RopeFrequencies, rope, rope_frequencies
+from posenc.encoders import large
 
 LAYOUTS = ["interleaved", "split"]
 layouts, places = st.sampled_from(LAYOUTS), st.floats(-1e5, 1e5)
@@ -142,7 +144,8 @@ def test_either_spelling_of_the_type_and_which_wins():
         {"rope_type": "linear", "type": "yarn"},
     ):
         assert_allclose(
-            rope_frequencies(4, scaling=scaling | {"factor": 4}).frequencies, [0.25, 0.0025]
+            rope_frequencies(4, base=1e4, scaling=scaling | {"factor": 4}).frequencies,
+            [0.25, 0.0025],
         )
 
 
@@ -150,14 +153,52 @@ def test_either_spelling_of_the_type_and_which_wins():
 def test_dynamic_scaling_is_a_raised_base(pairs, factor, seq_len):
     d, scaling = 2 * pairs, {"rope_type": "dynamic", "factor": factor}
     base = 1e4 * (factor * max(seq_len, 512) / 512 - factor + 1) ** (d / (d - 2))
-    got = rope_frequencies(d, scaling=scaling, max_position_embeddings=512, seq_len=seq_len)
+    got = rope_frequencies(
+        d, base=1e4, scaling=scaling, max_position_embeddings=512, seq_len=seq_len
+    )
     assert_allclose(got.frequencies, [base ** (-i / pairs) for i in range(pairs)])
 
 
 def test_yarn_without_a_factor_takes_it_from_the_lengths():
     scaling = {"rope_type": "yarn", "factor": None, "original_max_position_embeddings": 512}
     before = dict(scaling)
-    got = rope_frequencies(16, scaling=scaling, max_position_embeddings=4096)
+    got = rope_frequencies(16, base=1e4, scaling=scaling, max_position_embeddings=4096)
     assert got.frequencies[-1] == pytest.approx(1e4 ** (-7 / 8) / 8)
     assert got.attention_factor == pytest.approx(1 + 0.1 * np.log(8))
     assert scaling == before
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("seq", [3, 9000])
+def test_tokens_on_another_axis(layout, seq):
+    x, positions = normal(3, seq, 3, 8), np.arange(seq) + np.array([[0], [7], [50]])
+    for given_positions in None, positions[1], positions, positions[:, :, None]:
+        usual = None if given_positions is None else given_positions.squeeze()
+        expected = rope(x.swapaxes(1, 2), usual, layout=layout).swapaxes(1, 2)
+        for axis in 1, -3:
+            got = rope(x, given_positions, layout=layout, seq_axis=axis)
+            assert_allclose(got, expected, atol=1e-9)
+    first = rope(x.swapaxes(0, 1), layout=layout, seq_axis=0).swapaxes(0, 1)
+    assert_allclose(first, rope(x, layout=layout, seq_axis=1), atol=1e-9)
+
+
+@given(
+    st.sampled_from([(40_000, 8), (5, 700, 100), (2, 300, 3, 180)]),
+    layouts,
+    st.sampled_from([np.float64, np.float32, np.float16, bfloat16, np.int16]),
+    st.sampled_from([0, 77.5, -3, 900_000]),
+    st.sampled_from([1, 1, -1, 3]),
+    st.integers(1, 4),
+)
+@settings(max_examples=40)
+def test_the_route_for_large_arrays_agrees_with_the_formula(
+    shape, layout, dtype, start, step, pairs
+):
+    x, positions = (3 * normal(*shape)).astype(dtype), start + step * np.arange(shape[-2])
+    ladder = RopeFrequencies(np.geomspace(1, 1e-3, pairs), 1.25)
+    got = rope(x, positions, layout=layout, frequencies=ladder)
+    with mock.patch.object(large, "SIZE", x.size):
+        plain = rope(x, positions, layout=layout, frequencies=ladder)
+    step = {8: 1e-9, 4: 3e-7, 2: 8e-3}[plain.itemsize]
+    assert got.dtype == plain.dtype
+    assert_allclose(got.astype(float), plain.astype(float), rtol=step, atol=20 * min(step, 3e-7))

@@ -87,7 +87,7 @@ def test_the_ladders_at_width_eight():
     assert_allclose(posenc.denominators(7, base=100, spacing="endpoint"), [1, 10, 100])
 
 
-@given(st.lists(st.integers(0, 3), max_size=3), st.integers(1, 9), layouts)
+@given(st.lists(st.integers(0, 3), min_size=1, max_size=3), st.integers(1, 9), layouts)
 def test_positions_of_any_shape(shape, d, layout):
     positions = np.asarray(np.random.default_rng(0).uniform(-50, 50, shape)).T
     table = encode(positions, d, layout=layout)
@@ -169,3 +169,18 @@ def test_a_learned_table_is_looked_up_and_copied():
         rows = posenc.learned_position_encoding(table, positions)
         assert rows.dtype == np.float32
         assert not np.shares_memory(rows, table)
+
+
+@pytest.mark.parametrize("five", [5, np.int64(5), np.array(5)])
+def test_a_count_is_a_count_in_any_wrapping(five):
+    assert encode(five, 4).shape == posenc.learned_position_encoding(np.eye(9, 4), five).shape
+    assert len(encode(five, 4)) == 5
+
+
+@pytest.mark.parametrize("size", [(5, 8), (64, 256), (512, 512)])
+def test_at_a_lessons_size_the_table_is_the_plain_formula_to_the_last_bit(size):
+    length, d = size
+    angles = np.arange(length)[:, None] / 10000 ** (np.arange(0, d, 2) / d)
+    assert encode(*size)[1, 0] == np.sin(1.0)
+    assert_array_equal(encode(*size)[:, 0::2], np.sin(angles))
+    assert_array_equal(encode(*size)[:, 1::2], np.cos(angles))

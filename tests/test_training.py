@@ -1,11 +1,15 @@
+import copy
+import dataclasses
 from functools import cache
 
+import autograd.numpy as anp
 import numpy as np
 import pytest
 from autograd import grad
 
+import posenc
 from posenc import training
-from posenc.training import COPY, ENCODINGS, LENGTHS, WHICH_LAST, Encoding, gradients
+from posenc.training import COPY, ENCODINGS, LENGTHS, WHICH_LAST, Encoding
 from posenc.training.model import initial_weights
 from posenc.training.train import loss
 
@@ -38,7 +42,7 @@ def test_gradients_against_differences(name, layers, causal):
 )
 def test_ropes_gradient_gets_every_option(options):
     x, mix = np.random.default_rng(0).normal(size=(2, 2, 2, 3, 6))
-    assert_gradient(lambda x: (gradients.rope(x, **options) * mix).sum(), x)
+    assert_gradient(lambda x: (posenc.rope(x, **options) * mix).sum(), x)
 
 
 def test_the_tasks_answers():
@@ -103,8 +107,53 @@ def test_an_encoding_of_ones_own_joins_the_contest():
         (Encoding(turn=lambda x: None), "turn"),
         (Encoding(table=lambda _, n: np.full((n, 32), np.nan)), "NaN"),
         ("rope", "'RoPE'"),
+        (posenc.rope, r"Encoding\(turn=f\)"),
+        (Encoding(table=posenc.learned_position_encoding), r'weights\["positions"\]'),
+        (Encoding(table=posenc.sinusoidal_position_encoding), "lambda weights, length"),
+        (Encoding(table=np.zeros((16, 32))), "lambda weights, length"),
+        (Encoding(bias=lambda length: np.eye(length)), "lambda weights, length"),
+        (Encoding(turn=lambda x: np.concatenate([x[..., 4:], x[..., :4]], -1)), "autograd.numpy"),
+        (Encoding(turn=lambda x: x + np.stack([x, x]).sum(axis=0)), "autograd.numpy"),
+        (Encoding(table=lambda w, n: np.tile(w["positions"][:n, :8], 4)), "autograd.numpy"),
     ],
 )
 def test_a_faulty_encoding_is_named(encoding, message):
     with pytest.raises((TypeError, ValueError), match=message):
         training.train(COPY, encoding, steps=2)
+
+
+def test_a_changed_model_is_scored_afresh():
+    model = runs(COPY, "RoPE")[0]
+    assert model.accuracy(16) > 97
+    assert dataclasses.replace(model, encoding=ENCODINGS["none"]).accuracy(16) < 40
+    assert model.with_encoding("none").accuracy(16) < 40
+    assert model.with_encoding(Encoding(turn=posenc.rope)).accuracy(16) == model.accuracy(16)
+    spoiled = copy.deepcopy(model)
+    spoiled.weights["readout"] *= -1
+    assert spoiled.accuracy(16) < 5
+
+
+@pytest.mark.parametrize(
+    ("name", "mine"),
+    [
+        ("RoPE", Encoding(turn=posenc.rope)),
+        ("learned", Encoding(table=lambda w, n: w["positions"][:n])),
+        (
+            "learned",
+            Encoding(table=lambda w, n: posenc.learned_position_encoding(w["positions"], n)),
+        ),
+        ("none", Encoding(turn=lambda x: anp.concatenate([x[..., :4], x[..., 4:]], axis=-1))),
+    ],
+)
+def test_ones_own_encoding_trains_as_ours_does(name, mine):
+    ours, theirs = (training.train(COPY, e, steps=5).weights for e in (name, mine))
+    for key, value in ours.items():
+        np.testing.assert_allclose(theirs[key], value, atol=1e-7)
+
+
+def test_tokens_are_checked_before_the_model_runs():
+    model = training.train(COPY, "none", steps=0)
+    with pytest.raises(ValueError, match=r"tokens.*7 \(H\), got 8"):
+        model.run([[1, 8]])
+    with pytest.raises(ValueError, match=r"tokens.*4 GiB"):
+        model.run(np.zeros((12_000, 128), int))

@@ -10,8 +10,6 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PICTURE = "img.widget-image"
 
@@ -59,7 +57,7 @@ def serving(command, home, port, **environment):
 
 
 @contextmanager
-def posenc_lab(folder, home, *jupyter_args):
+def posenc_lab(folder, home, *jupyter_args, **environment):
     """Run `posenc lab`, and yield what the server says of itself: its url, token and hostname."""
     port = free_port()
     quiet = home / "CONFIG/lab/user-settings/@jupyterlab/apputils-extension"
@@ -72,7 +70,7 @@ def posenc_lab(folder, home, *jupyter_args):
         *("--no-browser", "--expose-app-in-browser", "--LabApp.extension_manager=readonly"),
         *jupyter_args,
     ]
-    with serving(command, home, port):
+    with serving(command, home, port, **environment):
         written = wait_until(
             lambda: [t for f in home.glob("RUNTIME/jpserver-*.json") if (t := f.read_text())]
         )
@@ -81,6 +79,8 @@ def posenc_lab(folder, home, *jupyter_args):
 
 @contextmanager
 def browser_page(width=1280, height=720, scale=1):
+    from playwright.sync_api import sync_playwright  # only in the browser extra
+
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
         try:
@@ -91,6 +91,13 @@ def browser_page(width=1280, height=720, scale=1):
             yield page
         finally:
             browser.close()
+
+
+def expect(locator):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    return expect(locator)
 
 
 def open_notebook(page, server, name=None):

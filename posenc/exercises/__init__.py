@@ -36,9 +36,8 @@ def check(name: str, answer: Any) -> Feedback:
 def hint(name: str, level: int = 1) -> None:
     """Print a hint. Each level gives away more than the last."""
     hints = _find(name).hints
-    print(
-        f"Hint {level} of {len(hints)}: {hints[valid.integer('level', level, 1, len(hints)) - 1]}"
-    )
+    level = valid.integer("level", level, 1, len(hints))
+    print(f"Hint {level} of {len(hints)}: {hints[level - 1]}")
 
 
 def solution(name: str) -> None:

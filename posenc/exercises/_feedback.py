@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-from .._validation import Array
+from .._arrays import Array
 from ._kinds import Exercise, Question
 
 
@@ -26,27 +26,37 @@ class Feedback:
     message: str
     diagnosis: str = ""
     tables: Mapping[str, Array] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:
         return self.status is Status.RIGHT
 
     def require(self) -> None:
-        """Raise unless the answer is right, as an autograder's test cell must."""
+        """Show the feedback, and raise unless the answer is right, as a graded cell must."""
+        from IPython.core.getipython import get_ipython
+        from IPython.display import display
+
+        if get_ipython():
+            display(self)
         if not self.passed:
-            raise AssertionError(repr(self))
+            raise NotRight(self)
+
+    def _remarks(self) -> list[str]:
+        warned = [f"Your code also warned: {text}" for text in self.warnings]
+        return [text for text in (self.diagnosis, self.message, *warned) if text]
 
     def __repr__(self) -> str:
         name = self.exercise.name
-        lines = [f"{self.status.value}: {name}", self.diagnosis, self.message]
+        lines = [f"{self.status.value}: {name}", *self._remarks()]
         if not self.passed:
             lines.append(f'For help, run exercises.hint("{name}") or exercises.solution("{name}").')
-        return "\n".join(filter(None, lines))
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         # No colours are set, so the text takes the theme's own.
         parts = [f"<b>{self.status.value}:</b> <code>{self.exercise.name}</code>"]
-        parts += [_paragraph(text) for text in (self.diagnosis, self.message) if text]
+        parts += [_paragraph(text) for text in self._remarks()]
         if self.tables:
             parts.append(self._picture())
         if not self.passed:
@@ -66,6 +76,14 @@ class Feedback:
         bundle: Any = picture._repr_mimebundle_()[0]
         source = f"data:image/png;base64,{bundle['image/png']}"
         return f'<img src="{source}" width="700" alt="Your table beside the right one">'
+
+
+class NotRight(AssertionError):
+    """What `Feedback.require` raises."""
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows this in place of our stack frames. The feedback stands just above it.
+        return [f"No mark yet for {self.args[0].exercise.name}."]
 
 
 def _paragraph(text: str) -> str:

@@ -1,11 +1,17 @@
 """Decide what to tell a student about an answer."""
 
 import inspect
+import textwrap
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._validation import Array, show
+import posenc
+
+from .._arrays import Array, as_numpy
+from .._validation import show
 from . import _results as results
 from ._feedback import Feedback, Status
 from ._kinds import Coding, Prediction, Question
@@ -26,7 +32,7 @@ def judge_prediction(exercise: Prediction, answer: Any) -> Feedback:
     if answer is ...:
         return Feedback(exercise, Status.NOT_ATTEMPTED, "Put your prediction in place of the dots.")
     right, theirs = np.asarray(exercise.solution()), results.numbers(answer)
-    if results.same(answer, right, exercise.tolerance):
+    if results.same(answer, right, exercise.tolerance, share=0):
         return Feedback(exercise, Status.RIGHT, exercise.moral)
     if theirs is None or theirs.shape != right.shape:
         form = f"a list of {right.size} numbers" if right.ndim else "a single number"
@@ -37,11 +43,12 @@ def judge_prediction(exercise: Prediction, answer: Any) -> Feedback:
         (
             text
             for text, value in exercise.mistakes
-            if results.same(answer, value, exercise.tolerance)
+            if results.same(answer, value, exercise.tolerance, share=0)
         ),
         "",
     )
-    message = f"You answered {np.asarray(answer).tolist()}.{'' if diagnosis else ' Try a hint.'}"
+    message = f"You answered {np.asarray(as_numpy(answer)).tolist()}."
+    message += "" if diagnosis else " Try a hint."
     return Feedback(exercise, Status.WRONG, message, diagnosis)
 
 
@@ -52,6 +59,11 @@ def judge_coding(exercise: Coding, answer: Any) -> Feedback:
         )
         return Feedback(exercise, Status.WRONG, advice)
     theirs = [results.run(answer, case) for case in exercise.cases]
+    warned = tuple(dict.fromkeys(text for got in theirs for text in got.warnings))
+    return replace(_verdict(exercise, answer, theirs), warnings=warned[:5])
+
+
+def _verdict(exercise: Coding, answer: Callable[..., Any], theirs: list[Outcome]) -> Feedback:
     if all(got.value is ... or isinstance(got.error, NotImplementedError) for got in theirs):
         advice = "Write your code in place of the dots, run that cell, then run this one again."
         return Feedback(exercise, Status.NOT_ATTEMPTED, advice)
@@ -59,12 +71,20 @@ def judge_coding(exercise: Coding, answer: Any) -> Feedback:
     right = [results.run(exercise.solution, case) for case in exercise.cases]
     for number, (case, got, expected) in enumerate(zip(exercise.cases, theirs, right, strict=True)):
         if not results.same_outcome(got, expected, exercise.tolerance):
-            return _explain(exercise, theirs, right, number)
+            return _explain(exercise, answer, theirs, right, number)
         if got.changed_argument is not None:
             name = list(inspect.signature(exercise.solution).parameters)[got.changed_argument]
             advice = (
                 f"{results.describe_call(exercise.solution, case)} changed its input `{name}`, so "
                 "the caller's data is lost. Build a new array: `a = a + b` does, `a += b` does not."
+            )
+            return Feedback(exercise, Status.WRONG, advice)
+
+    for case in exercise.cases if exercise.from_scratch else ():
+        if borrowed := results.encoder_called(answer, case):
+            advice = (
+                f"The results are right, but they come from posenc.{borrowed}. This exercise "
+                "asks you to work them out without the package."
             )
             return Feedback(exercise, Status.WRONG, advice)
 
@@ -76,14 +96,22 @@ def judge_coding(exercise: Coding, answer: Any) -> Feedback:
     return Feedback(exercise, Status.RIGHT, message)
 
 
-def _explain(exercise: Coding, theirs: list[Outcome], right: list[Outcome], first: int) -> Feedback:
+def _explain(
+    exercise: Coding, answer: Any, theirs: list[Outcome], right: list[Outcome], first: int
+) -> Feedback:
     """Feedback on an answer whose first wrong result is for case `first`."""
 
-    def behaves_like(function: Any) -> bool:
-        return function is not None and all(
-            results.same_outcome(got, results.run(function, case), exercise.tolerance)
-            for got, case in zip(theirs, exercise.cases, strict=True)
+    def agree(ours: Outcome, other: Outcome) -> bool:
+        return results.same_outcome(ours, other, exercise.tolerance)
+
+    def behaves_like(function: Callable[..., Any]) -> bool:
+        its = [results.run(function, case) for case in exercise.cases]
+        # Any two mistakes may give NaN, so it takes a wrong number, or an error, to tell which.
+        telling = (
+            not agree(got, expected) and (got.error or np.isfinite(got.value).all())
+            for got, expected in zip(its, right, strict=True)
         )
+        return all(map(agree, theirs, its)) and any(telling)
 
     got, expected = theirs[first], right[first].value
     message = results.describe_call(exercise.solution, exercise.cases[first]) + " "
@@ -91,21 +119,42 @@ def _explain(exercise: Coding, theirs: list[Outcome], right: list[Outcome], firs
         message += results.describe_error(got.error)
     else:
         message += results.describe_difference(got.value, expected, exercise.tolerance)
-    if behaves_like(exercise.planted):
-        return Feedback(
-            exercise, Status.NOT_ATTEMPTED, f"The given code's bug is still there: {message}"
-        )
+    given = _planted(exercise)
+    if given and results.same_code(answer, given):
+        message = f"The given code's bug is still there: {message}"
+        return Feedback(exercise, Status.NOT_ATTEMPTED, message)
 
     diagnosis = next((text for text, wrong in exercise.mistakes if behaves_like(wrong)), "")
+    if given and behaves_like(given):
+        diagnosis = f"Your edit changes no result, so the bug is elsewhere. {diagnosis}".strip()
     if not diagnosis and first > 0:
-        if all(results.same_outcome(other, theirs[0], exercise.tolerance) for other in theirs):
+        if all(agree(other, theirs[0]) for other in theirs):
             diagnosis = (
                 "You return the example's answer whatever the arguments. Compute it from them."
             )
         else:
-            message += "\nAn earlier input came out right. Is one of its values fixed in your code?"
+            diagnosis = _ignored_argument(exercise, behaves_like)
     tables = _tables(got.value, expected) if exercise.picture else {}
     return Feedback(exercise, Status.WRONG, message, diagnosis, tables)
+
+
+def _planted(exercise: Coding) -> Callable[..., Any] | None:
+    names: dict[str, Any] = {"np": np, "posenc": posenc}
+    exec(textwrap.dedent(exercise.planted or ""), names)
+    return names.get(exercise.name)
+
+
+def _ignored_argument(exercise: Coding, behaves_like: Callable[[Any], bool]) -> str:
+    """Says so if the answer is the solution with one argument stuck at the example's value."""
+    names = inspect.signature(exercise.solution).parameters
+    for n, (name, value) in enumerate(zip(names, exercise.cases[0], strict=False)):
+
+        def stuck(*given: Any, n: int = n, value: Any = value) -> Any:
+            return exercise.solution(*given[:n], value, *given[n + 1 :])
+
+        if np.ndim(value) == 0 and behaves_like(stuck):
+            return f"Every result is the one for {name}={value}. Is that value fixed in your code?"
+    return ""
 
 
 def _tables(got: Any, expected: Array) -> dict[str, Array]:

@@ -14,7 +14,6 @@ class _Marked:
     solution: Callable[..., Any]
     hints: Sequence[str]
     moral: str
-    tolerance: float = 1e-6
 
     @property
     def name(self) -> str:
@@ -26,14 +25,17 @@ class Coding(_Marked):
     """Write a function, or mend one.
 
     `cases` are argument tuples, the lesson's visible example first. `mistakes` pairs a diagnosis
-    with a function that makes that mistake. In a bug hunt, `planted` behaves as the given code
-    does. `picture` says that results are tables worth drawing.
+    with a function that makes that mistake. In a bug hunt, `planted` is the given code.
+    `from_scratch` forbids posenc's encoders. `picture` says that results are tables worth drawing.
+    A value may be off by `tolerance` and a ten-thousandth of itself, so that float32 will do.
     """
 
     cases: Sequence[tuple[Any, ...]]
     mistakes: Sequence[tuple[str, Callable[..., Any]]]
-    planted: Callable[..., Any] | None = None
+    planted: str | None = None
+    from_scratch: bool = False
     picture: bool = False
+    tolerance: float = 5e-5
 
     @property
     def source(self) -> str:
@@ -45,6 +47,7 @@ class Prediction(_Marked):
     """Give a value before computing it. `solution` computes it in a single `return`."""
 
     mistakes: Sequence[tuple[str, Any]]
+    tolerance: float = 1e-6
 
     @property
     def source(self) -> str:

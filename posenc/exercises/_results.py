@@ -2,18 +2,24 @@
 
 import contextlib
 import copy
+import dis
 import inspect
+import io
 import os
+import sys
 import sysconfig
 import traceback
+import warnings
 from collections.abc import Callable
 from numbers import Real
 from pathlib import Path
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._validation import Array, is_float, show
+from .._arrays import Array, as_numpy, is_float
+from .._validation import show
 
 _NOT_THEIRS = (
     f"{Path(__file__).parents[1]}{os.sep}",
@@ -23,29 +29,64 @@ _NOT_THEIRS = (
 
 class Outcome(NamedTuple):
     value: Any = None
-    error: Exception | None = None
+    error: BaseException | None = None
     changed_argument: int | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def run(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Outcome:
-    given = copy.deepcopy(arguments)
-    try:
-        with np.errstate(all="ignore"):  # NaN is reported once, in our words
-            value = function(*given)
-    except Exception as error:
-        return Outcome(error=error)
+    given, stderr = copy.deepcopy(arguments), io.StringIO()
+    # nbgrader gives 0 to a cell that writes to stderr, so all of that goes into the feedback.
+    with (
+        warnings.catch_warnings(record=True, action="always") as caught,
+        contextlib.redirect_stderr(stderr),
+        np.errstate(all="ignore"),  # NaN is reported once, in our words
+    ):
+        try:
+            value = as_numpy(function(*given))
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # SystemExit too
+            return Outcome(error=error)
     changed = (
         n for n, pair in enumerate(zip(arguments, given, strict=True)) if not np.array_equal(*pair)
     )
     if isinstance(value, np.ndarray | list):
         value = value.copy()  # the function may write into the same array next time
-    return Outcome(value, changed_argument=next(changed, None))
+    said = [f"{warning.category.__name__}: {warning.message}" for warning in caught]
+    return Outcome(value, None, next(changed, None), (*said, *stderr.getvalue().splitlines()))
+
+
+def encoder_called(function: Callable[..., Any], arguments: tuple[Any, ...]) -> str | None:
+    """The first of posenc's encoders that this call reaches, under whatever name."""
+    called = []
+
+    def watch(frame: FrameType, event: str, _: object) -> None:
+        if event == "call" and frame.f_globals.get("__name__", "").startswith("posenc.encoders."):
+            called.append(frame.f_code.co_name)
+
+    earlier = sys.getprofile()
+    sys.setprofile(watch)
+    try:
+        run(function, arguments)
+    finally:
+        sys.setprofile(earlier if callable(earlier) else None)
+    return called[0] if called else None
+
+
+def same_code(function: Any, other: Any) -> bool:
+    """Whether two functions were written alike, but for spacing, comments and docstrings."""
+
+    def steps(code: CodeType) -> list[tuple[str, Any]]:
+        return [(step.opname, step.argval) for step in dis.get_instructions(code)]
+
+    return hasattr(function, "__code__") and steps(function.__code__) == steps(other.__code__)
 
 
 def numbers(value: Any) -> Array | None:
     """`value` as an array of floats, or None if it is anything else."""
     try:
-        array = np.asarray(value)
+        array = np.asarray(as_numpy(value))
     except (ValueError, TypeError):
         return None
     real = array.dtype.kind in "biu" or is_float(array.dtype)
@@ -55,15 +96,15 @@ def numbers(value: Any) -> Array | None:
     return None
 
 
-def _close(got: Array, expected: Array, tolerance: float) -> Array:
-    return np.isclose(got, expected, rtol=1e-6, atol=tolerance, equal_nan=True)
+def close(got: Array, expected: Array, tolerance: float, share: float = 1e-4) -> Array:
+    return np.isclose(got, expected, rtol=share, atol=tolerance, equal_nan=True)
 
 
-def same(got: Any, expected: Any, tolerance: float) -> bool:
+def same(got: Any, expected: Any, tolerance: float, share: float = 1e-4) -> bool:
     ours, theirs = numbers(expected), numbers(got)
     if ours is None or theirs is None or ours.shape != theirs.shape:
         return False
-    return bool(_close(theirs, ours, tolerance).all())
+    return bool(close(theirs, ours, tolerance, share).all())
 
 
 def same_outcome(got: Outcome, expected: Outcome, tolerance: float) -> bool:
@@ -83,7 +124,7 @@ def describe_call(solution: Callable[..., Any], arguments: tuple[Any, ...]) -> s
     return f"{solution.__name__}({', '.join(named)})"
 
 
-def describe_error(error: Exception) -> str:
+def describe_error(error: BaseException) -> str:
     """The exception, and the last line of the student's own code that it passed through."""
     text = f"raised {type(error).__name__}: {error}"
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
@@ -102,7 +143,7 @@ def describe_difference(got: Any, expected: Any, tolerance: float) -> str:
         )
     if theirs.shape != ours.shape:
         return f"gave {describe_shape(theirs)}, and it should give {describe_shape(ours)}."
-    index = tuple(np.argwhere(~_close(theirs, ours, tolerance))[0].tolist())
+    index = tuple(np.argwhere(~close(theirs, ours, tolerance))[0].tolist())
     where = f" at index {list(index)}" if index else ""
     digits = 6 if f"{theirs[index]:.6g}" != f"{ours[index]:.6g}" else 10
     text = f"gave {theirs[index]:z.{digits}g}{where}, and it should be {ours[index]:z.{digits}g}."

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._validation import Array
+from .._arrays import Array
 
 Builder = Callable[[Array, int], Array]  # (positions, d_model) -> table
 

@@ -76,8 +76,17 @@ EXERCISES = [
     Coding(
         solution=attention_weights,
         cases=[(_RANDOM.normal(size=shape),) for shape in [(3, 2), (5, 4), (2, 8)]],
-        planted=lambda x: attention_weights(x).T,
+        planted="""
+            def attention_weights(x):
+                positive = np.exp(x @ x.T / np.sqrt(x.shape[1]))
+                return positive / positive.sum(axis=1)
+        """,
         mistakes=[
+            (
+                "Each column sums to 1, and each row should. The scores are symmetric, so both "
+                "axes give the same totals: what matters is how those line up with the table.",
+                lambda x: attention_weights(x).T,
+            ),
             ("Your whole table sums to 1. Each row should.", _over_total),
             (
                 "The division by √d has gone. That part was right.",

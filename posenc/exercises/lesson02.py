@@ -72,6 +72,7 @@ EXERCISES = [
     ),
     Coding(
         solution=encode_position,
+        from_scratch=True,
         cases=[(1, 4), (0, 8), (4, 8), (37, 16), (1000, 6), (3, 2)],
         mistakes=[(text, for_position(build)) for text, build in TABLE_MISTAKES.items()],
         hints=[
@@ -86,7 +87,16 @@ EXERCISES = [
     Coding(
         solution=build_table,
         cases=[(5, 4), (5, 8), (12, 6), (3, 16)],
-        planted=WHOLE_TABLE_MISTAKES[DOUBLED],
+        planted="""
+            def build_table(length, d_model):
+                table = np.zeros((length, d_model))
+                for pos in range(length):
+                    for i in range(0, d_model, 2):
+                        angle = pos / 10000 ** (2 * i / d_model)
+                        table[pos, i] = np.sin(angle)
+                        table[pos, i + 1] = np.cos(angle)
+                return table
+        """,
         mistakes=[(text, wrong) for text, wrong in WHOLE_TABLE_MISTAKES.items() if text != DOUBLED],
         hints=[
             "Pair 0 is right and the others are too slow. Print the denominators at d = 8.",

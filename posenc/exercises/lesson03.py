@@ -95,7 +95,10 @@ EXERCISES = [
     Coding(
         solution=fast_frequencies,
         cases=[(8, 10000.0), (16, 100.0), (6, 500000.0)],
-        planted=lambda d, base: fast_frequencies(d, np.exp(np.log10(base))),
+        planted="""
+            def fast_frequencies(d_model, base):
+                return np.exp(-np.arange(0, d_model, 2) * np.log10(base) / d_model)
+        """,
         mistakes=[
             (
                 "The minus sign has gone, so these are the denominators.",

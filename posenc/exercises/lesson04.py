@@ -26,12 +26,6 @@ def any_width_table(length: int, d_model: int) -> np.ndarray:
     return table
 
 
-def _even_only(length: int, d_model: int) -> np.ndarray:
-    if d_model % 2:
-        raise ValueError("the cosines do not fit")
-    return any_width_table(length, d_model)
-
-
 def _odd_only(length: int, d_model: int) -> np.ndarray:
     if d_model % 2 == 0:
         raise ValueError("one cosine is missing")
@@ -94,7 +88,14 @@ EXERCISES = [
     Coding(
         solution=any_width_table,
         cases=[(2, 4), (3, 5), (6, 7), (4, 8)],
-        planted=_even_only,
+        planted="""
+            def any_width_table(length, d_model):
+                angles = np.arange(length)[:, None] / 10000 ** (np.arange(0, d_model, 2) / d_model)
+                table = np.zeros((length, d_model))
+                table[:, 0::2] = np.sin(angles)
+                table[:, 1::2] = np.cos(angles)
+                return table
+        """,
         mistakes=[
             (
                 "Your last column stays 0. An odd width ends in a sine with no cosine.",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..sinusoidal import sinusoidal_position_encoding
+from .. import sinusoidal_position_encoding
 from ._kinds import Coding, Prediction, Question
 
 
@@ -60,6 +60,7 @@ EXERCISES = [
     ),
     Coding(
         solution=shift_encoding,
+        from_scratch=True,
         cases=[(_row(p, d), k) for p, d, k in [(1, 4, 2), (7, 8, 5), (30, 6, -4), (0, 2, 1)]],
         mistakes=[
             (
@@ -91,10 +92,20 @@ EXERCISES = [
     ),
     Coding(
         solution=distance_at,
-        cases=[(1, 8), (6, 8), (0, 16), (-20, 64)],
-        planted=lambda k, d: np.sqrt(distance_at(k, d) ** 2 + d),
+        cases=[(1, 8), (6, 8), (0, 16), (-20, 64), (22, 4)],
+        planted="""
+            def distance_at(offset, d_model):
+                frequencies = 1 / 10000 ** (np.arange(0, d_model, 2) / d_model)
+                dot = np.cos(offset * frequencies).sum()
+                squared_length = d_model
+                return np.sqrt(2 * squared_length - 2 * dot)
+        """,
         mistakes=[
             ("That is the squared distance. Take its root.", lambda k, d: distance_at(k, d) ** 2),
+            (
+                "You take each row's squared length to be 1. That is one pair's share of it.",
+                lambda k, d: np.sqrt(distance_at(k, d) ** 2 - d + 2),
+            ),
             (
                 "You put in the length, √(d/2). The formula needs its square.",
                 lambda k, d: np.sqrt(distance_at(k, d) ** 2 - d + np.sqrt(2 * d)),

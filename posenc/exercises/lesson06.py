@@ -88,7 +88,11 @@ EXERCISES = [
             (_RANDOM.normal(size=(3, 3, 8)),),
             (_RANDOM.normal(size=(1, 5, 2)),),
         ],
-        planted=lambda x: add_positions(x.swapaxes(0, 1)).swapaxes(0, 1),
+        planted="""
+            def add_positions(batch):
+                table = posenc.sinusoidal_position_encoding(len(batch), batch.shape[-1])
+                return batch + table[:, None, :]
+        """,
         mistakes=[
             (
                 "Your positions run on from one sentence into the next. Each starts again from 0.",
@@ -111,6 +115,7 @@ EXERCISES = [
     ),
     Coding(
         solution=padded_positions,
+        from_scratch=True,
         cases=[
             (np.array(mask),)
             for mask in (
@@ -119,7 +124,10 @@ EXERCISES = [
                 [[1, 1], [1, 1]],
             )
         ],
-        planted=lambda mask: np.arange(mask.shape[1]) * mask,
+        planted="""
+            def padded_positions(mask):
+                return np.arange(mask.shape[1]) * mask
+        """,
         mistakes=[
             (
                 "You count real tokens from 1. The first is at position 0.",

@@ -89,7 +89,12 @@ EXERCISES = [
             (_RANDOM.normal(size=shape) + _RANDOM.normal(2, size=shape[1]), k)
             for shape, k in [((8, 4), 1), ((12, 6), 3), ((5, 9), 2)]
         ],
-        planted=lambda t, k: _share(t - t.mean(axis=1, keepdims=True), k),
+        planted="""
+            def share_held(table, count):
+                centred = table - table.mean(axis=1, keepdims=True)
+                variation = np.linalg.svd(centred, compute_uv=False) ** 2
+                return variation[:count].sum() / variation.sum()
+        """,
         mistakes=[
             ("The centring has gone, so the first component is mostly the average row.", _share),
             (

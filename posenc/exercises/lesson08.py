@@ -53,6 +53,7 @@ EXERCISES = [
     ),
     Coding(
         solution=rotate_split,
+        from_scratch=True,
         cases=[
             (np.array([1.0, 2, 3, 4]), 1),
             (_RANDOM.normal(size=8), 13),
@@ -96,7 +97,7 @@ EXERCISES = [
             "Let u be the first half of x and v the second. Pair i is (u[i], v[i]).",
             "With one angle for each pair, the halves become u cos − v sin and u sin + v cos.",
         ],
-        moral="This is the rotation in Llama and GPT-NeoX.",
+        moral="This is the rotation in GPT-NeoX, and in Hugging Face's Llama.",
     ),
     Coding(
         solution=extend_cache,
@@ -104,7 +105,10 @@ EXERCISES = [
             (_RANDOM.normal(size=(old, d)), _RANDOM.normal(size=(new, d)))
             for old, new, d in [(5, 1, 2), (3, 4, 4), (9, 2, 8)]
         ],
-        planted=lambda cache, keys: _appended(cache, keys, 0),
+        planted="""
+            def extend_cache(cache, new_keys):
+                return np.vstack([cache, posenc.rope(new_keys)])
+        """,
         mistakes=[
             (
                 "You start one too late. After n cached keys, at 0 to n − 1, comes position n.",

@@ -28,13 +28,13 @@ def _signed(slope: float, length: int) -> np.ndarray:
 EXERCISES = [
     Coding(
         solution=head_slopes,
+        from_scratch=True,
         cases=[(6,), (8,), (12,), (1,), (5,), (20,)],
         mistakes=[
             (
                 (
-                    "The plain rule, 2**(−8h/n), serves only a power of two of heads. The "
-                    "others go in "
-                    "between."
+                    "The plain rule, 2**(−8h/n), serves only a power of two of heads. Start "
+                    "with the slopes for the power of two below; the extra heads go at the end."
                 ),
                 lambda n: 2 ** (-8 * np.arange(1, n + 1) / n),
             ),
@@ -63,7 +63,11 @@ EXERCISES = [
     Coding(
         solution=two_way_bias,
         cases=[(0.5, 4), (0.25, 7), (1.0, 2)],
-        planted=_signed,
+        planted="""
+            def two_way_bias(slope, length):
+                positions = np.arange(length)
+                return -slope * (positions[:, None] - positions[None, :])
+        """,
         mistakes=[
             (
                 "Your bias rewards distance. It should be 0 or less.",

@@ -50,7 +50,10 @@ EXERCISES = [
                 for shape in [(4, 9), (7, 16)]
             ),
         ],
-        planted=lambda given, answers: 100 * np.mean(given == answers),
+        planted="""
+            def percent_right(given, answers):
+                return 100 * np.mean(given == answers)
+        """,
         mistakes=[
             (
                 "You leave out token 0 as well. It is the letter A; only −1 means not asked.",
@@ -103,7 +106,8 @@ EXERCISES = [
         ],
         answer=(
             "The runs do not support that. RoPE led on copying and was poor on the other task, "
-            "where ALiBi led; and with a mask and a second layer, that task needed no "
+            "where ALiBi led; a causal mask put T5 ahead at copying; "
+            "and with a mask and a second layer, that task needed no "
             "encoding at all. What they do support is narrower: "
             "being defined at every position does not make an encoding work at every position. "
             "To choose for a real model, test at the lengths and on the tasks that matter, with "

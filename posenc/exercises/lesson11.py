@@ -58,7 +58,12 @@ EXERCISES = [
             (np.geomspace(1, 1e-5, 16), 8, 8192),
             (np.geomspace(1, 1e-3, 10), 2, 512),
         ],
-        planted=lambda w, s, n: _mixed(w, s, np.clip((n * w - 1) / 3, 0, 1)),
+        planted="""
+            def blend(frequencies, factor, trained):
+                turns = trained * frequencies
+                kept = np.clip((turns - 1) / (4 - 1), 0, 1)
+                return kept * frequencies + (1 - kept) * frequencies / factor
+        """,
         mistakes=[
             (
                 "You slow the fast pairs and keep the slow ones. It should be the other way round.",

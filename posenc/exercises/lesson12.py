@@ -69,7 +69,11 @@ EXERCISES = [
     Coding(
         solution=patch_coordinates,
         cases=[(2, 2), (2, 3), (4, 3), (1, 5)],
-        planted=lambda h, w: np.column_stack(np.divmod(np.arange(h * w), h)),
+        planted="""
+            def patch_coordinates(height, width):
+                index = np.arange(height * width)
+                return np.column_stack([index // height, index % height])
+        """,
         mistakes=[
             (
                 "You give (column, row). The row comes first.",

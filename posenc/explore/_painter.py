@@ -20,7 +20,7 @@ from matplotlib.image import AxesImage
 from matplotlib.spines import Spine
 from matplotlib.text import Text
 
-from .._validation import Array
+from .._arrays import Array
 from ..plots import Picture
 
 WHITE = 0xFFFFFFFF

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import _validation as valid
-from .. import plots
-from .._validation import Array
+from .. import plots, sinusoidal_position_encoding
+from .._arrays import Array
 from ..plots._style import signed
 from ..plots.evidence import VIEWS, principal_components
 from ..plots.likeness import cosine_similarity
-from ..sinusoidal import sinusoidal_position_encoding
 from ._controls import Controls
 from ._explorer import Explorer
 

@@ -1,21 +1,24 @@
 """A progress bar for downloads and training."""
 
 import html
+import uuid
 
-import ipywidgets as widgets
-from IPython.display import display
+from IPython.display import display, update_display
 
 
-class Progress(widgets.HBox):  # type: ignore[misc]
-    """Shows itself when made. Pass it as `progress=`; it is called with a label and a share."""
+class Progress:
+    """Shows itself when made. Pass it as `progress=`; it is called with a label and a share.
+
+    It is plain HTML, and no widget, so a saved lesson shows where it stopped.
+    """
 
     def __init__(self) -> None:
-        super().__init__([widgets.FloatProgress(min=0, max=1), widgets.HTML()])
-        display(self)
+        self._id = uuid.uuid4().hex
+        display(_bar("", 0), raw=True, display_id=self._id)
 
     def __call__(self, label: str, share: float) -> None:
-        bar, text = self.children
-        bar.value, text.value = share, html.escape(label)
+        update_display(_bar(label, share), raw=True, display_id=self._id)
 
-    def __repr__(self) -> str:
-        return "<Progress bar>"
+
+def _bar(label: str, share: float) -> dict[str, str]:
+    return {"text/html": f'<progress value="{share:.3f}" max="1"></progress> {html.escape(label)}'}

@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 
 from .. import _validation as valid
-from .. import plots
-from ..attention import scaled_dot_product_attention
-from ..biases import alibi_bias, alibi_slopes, t5_buckets
+from .. import (
+    alibi_bias,
+    alibi_slopes,
+    plots,
+    rope_frequencies,
+    scaled_dot_product_attention,
+    t5_buckets,
+)
 from ..plots._style import signed
 from ..plots.rotation import FARTHEST, query_and_key
-from ..scaling import rope_frequencies
 from ._controls import Controls
 from ._explorer import Explorer
 

@@ -5,15 +5,19 @@ import zlib
 
 import numpy as np
 
-from .. import plots
-from .._validation import Array
-from ..attention import scaled_dot_product_attention
+from .. import (
+    add_position_encoding,
+    denominators,
+    plots,
+    scaled_dot_product_attention,
+    sinusoidal_position_encoding,
+)
+from .._arrays import Array
 from ..plots._picture import WIDTH, begin
 from ..plots._style import signed, write
 from ..plots.encoding import MOST_WORDS
 from ..plots.likeness import cosine_similarity
 from ..plots.tables import even_limits, outline
-from ..sinusoidal import add_position_encoding, denominators, sinusoidal_position_encoding
 from ._controls import Controls
 from ._explorer import Explorer
 

@@ -5,15 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import _validation as valid
-from .. import plots, sinusoidal
-from .._validation import Array
+from .. import plots, sinusoidal_position_encoding
+from .._arrays import Array
+from ..encoders import sinusoidal
 from ..plots._style import signed
 from ..plots.dials import spread
 from ..plots.encoding import column_roles
 from ..plots.likeness import cosine_similarity, patch_similarities
 from ..plots.order import step_sizes
 from ..plots.waves import LONGEST
-from ..sinusoidal import sinusoidal_position_encoding
 from ._controls import Controls
 from ._explorer import Explorer
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import _validation as valid
-from ..sinusoidal import frequencies, sinusoidal_position_encoding
+from .. import frequencies, sinusoidal_position_encoding
 from . import _style as style
 from ._picture import WIDTH, Picture, begin, figure_of
 

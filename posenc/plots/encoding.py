@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import _validation as valid
-from .._validation import Array
-from ..sinusoidal import sinusoidal_position_encoding
+from .. import sinusoidal_position_encoding
+from .._arrays import Array
 from . import _style as style
 from ._picture import Picture, begin, figure_of
 from .tables import colour_bar, heatmap, outline

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from .. import _validation as valid
-from .._validation import Array
+from .._arrays import Array
 from . import _style as style
 from ._picture import Picture, begin, figure_of
 from .charts import lines

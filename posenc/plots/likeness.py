@@ -3,8 +3,8 @@
 import numpy as np
 
 from .. import _validation as valid
-from .._validation import Array
-from ..sinusoidal import sinusoidal_position_encoding, sinusoidal_position_encoding_2d
+from .. import sinusoidal_position_encoding, sinusoidal_position_encoding_2d
+from .._arrays import Array
 from . import _style as style
 from ._picture import Picture, begin
 from .charts import lines

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._validation import Array
+from .._arrays import Array
 from ._picture import Picture, begin
 from .charts import lines
 from .tables import even_limits, heatmap, outline

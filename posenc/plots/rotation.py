@@ -3,8 +3,8 @@
 import numpy as np
 
 from .. import _validation as valid
-from .._validation import Array
-from ..rotary import rope
+from .. import rope
+from .._arrays import Array
 from . import _style as style
 from ._picture import Picture, begin
 from .dials import arc, blank, faces, hand

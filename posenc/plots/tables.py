@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
 from .. import _validation as valid
-from .._validation import Array
+from .._arrays import Array
 from . import _style as style
 from ._picture import WIDTH, Picture, begin, figure_of
 from ._words import write_word

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import _validation as valid
-from .. import sinusoidal
+from ..encoders import sinusoidal
 from . import _style as style
 from ._picture import Picture, begin, figure_of
 from .dials import blank, faces, hand

@@ -1,15 +1,21 @@
 """The contestants: six ways to tell the model about position."""
 
+import inspect
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .._validation import Array
-from ..biases import alibi_bias, t5_buckets
-from ..sinusoidal import sinusoidal_position_encoding
-from .gradients import lookup, rope
+import numpy as np
+from autograd import make_vjp
+from autograd.tracer import getval
+
+from .. import _validation as valid
+from .. import alibi_bias, learned_position_encoding, rope, sinusoidal_position_encoding, t5_buckets
+from .._arrays import Array
 
 D_MODEL, HEADS, MAX_LENGTH, BUCKETS = 32, 4, 128, 32
+T5_DISTANCE, T5_GAIN = 16, 4  # the gain lets the biases grow large enough in so few steps
 
 Weights = dict[str, Array]
 
@@ -22,7 +28,8 @@ class Encoding:
     `turn(x)` changes queries and keys, of shape (batch, 4, length, 8).
     `bias(weights, length)` is added to the scores, and has shape (4, length, length).
     Two trainable arrays are there to be used: weights["positions"], of shape (128, 32), and
-    weights["buckets"], of shape (4, 32). Work on those, and on x, with `autograd.numpy`.
+    weights["buckets"], of shape (4, 32). Work on those, and on x, with `autograd.numpy`,
+    `posenc.rope` or `posenc.learned_position_encoding`.
     """
 
     table: Callable[[Weights, int], Any] = lambda weights, length: 0.0
@@ -31,15 +38,88 @@ class Encoding:
 
 
 def _t5_bias(weights: Weights, length: int) -> Array:
-    # The 4 lets the biases grow large enough within so few steps.
-    return 4 * weights["buckets"][:, t5_buckets(length, num_buckets=BUCKETS, max_distance=16)]
+    buckets = t5_buckets(length, num_buckets=BUCKETS, max_distance=T5_DISTANCE)
+    return T5_GAIN * weights["buckets"][:, buckets]
 
 
 ENCODINGS = {
     "none": Encoding(),
     "sinusoidal": Encoding(table=lambda _, length: sinusoidal_position_encoding(length, D_MODEL)),
-    "learned": Encoding(table=lambda weights, length: lookup(weights["positions"], length)),
+    "learned": Encoding(
+        table=lambda weights, length: learned_position_encoding(weights["positions"], length)
+    ),
     "RoPE": Encoding(turn=rope),
     "ALiBi": Encoding(bias=lambda _, length: alibi_bias(HEADS, length)),
     "T5": Encoding(bias=_t5_bias),
 }
+
+
+def checked(encoding: Encoding | str, weights: Weights) -> Encoding:
+    """The encoding itself, once a short trial has shown that the model can train with it."""
+    if isinstance(encoding, str):
+        return ENCODINGS[valid.choice("encoding", encoding, ENCODINGS)]
+    if not isinstance(encoding, Encoding):
+        raise TypeError(
+            f"encoding must be a training.Encoding or one of {', '.join(map(repr, ENCODINGS))}, "
+            f"got {valid.show(encoding)}; for a function f, say where it acts: "
+            "training.Encoding(table=f), Encoding(turn=f) or Encoding(bias=f)"
+        )
+    for place in ("table", "turn", "bias"):
+        function = getattr(encoding, place)
+        _check_call(place, function)
+        for length in (16, MAX_LENGTH):
+            _check_result(place, function, weights, length)
+    return encoding
+
+
+def _check_call(place: str, function: Any) -> None:
+    names = ["x"] if place == "turn" else ["weights", "length"]
+    example = {
+        "table": 'posenc.learned_position_encoding(weights["positions"], length)',
+        "turn": "posenc.rope(x, base=100)",
+        "bias": "posenc.alibi_bias(4, length)",
+    }[place]
+    try:
+        inspect.signature(function).bind(*names)
+        unfit = function.__module__.startswith("posenc.encoders") and place != "turn"
+    except (ValueError, AttributeError):  # it does not say what it takes, so the trial decides
+        return
+    except TypeError:
+        unfit = True
+    if unfit:
+        raise TypeError(
+            f"the encoding's {place} must be a function of ({', '.join(names)}), got "
+            f"{getattr(function, '__name__', None) or valid.show(function)}; write, for example, "
+            f"Encoding({place}=lambda {', '.join(names)}: {example})"
+        )
+
+
+def _check_result(place: str, function: Any, weights: Weights, length: int) -> None:
+    """Refuse what NumPy would broadcast into something unmeant, or autograd could not follow."""
+    x = np.ones((2, HEADS, length, D_MODEL // HEADS))
+    given, rest = (x, ()) if place == "turn" else (weights, (length,))
+    allowed: dict[str, list[tuple[int, ...]]] = {
+        "table": [(length, D_MODEL), ()],
+        "turn": [x.shape],
+        "bias": [(HEADS, length, length), (length, length), ()],
+    }
+    name, shapes = f"the encoding's {place}", allowed[place]
+    if (shape := valid.array(name, function(given, *rest)).shape) not in shapes:
+        raise ValueError(f"{name} gave shape {shape} at length {length}; it must give {shapes[0]}")
+    if length < MAX_LENGTH:  # plain NumPy takes a traced array apart, number by number, so slowly
+        try:
+            with warnings.catch_warnings(action="ignore"):  # that a fixed table has no gradient
+                backward, _ = make_vjp(lambda value: _numbers_only(function(value, *rest)))(given)
+            backward(np.ones(shape))
+        except Exception:
+            raise TypeError(
+                f"{name} works on plain arrays, but training cannot follow it; write "
+                "`import autograd.numpy as anp`, use anp in place of np (anp.concatenate, "
+                "anp.stack), and build new arrays where you now assign to parts of one"
+            ) from None
+
+
+def _numbers_only(result: Any) -> Any:
+    if np.asarray(getval(result)).dtype == object:
+        raise TypeError("an array of traced numbers")
+    return result

@@ -4,11 +4,16 @@ from typing import Any
 
 import autograd.numpy as anp
 import numpy as np
+from autograd.extend import defvjp, primitive
 
-from .._validation import Array
+from .._arrays import Array
+from ..encoders.attention import softmax_in_place
 from .encodings import BUCKETS, D_MODEL, HEADS, MAX_LENGTH, Encoding, Weights
-from .gradients import lookup, softmax
 from .tasks import LETTERS
+
+# Told the softmax's derivative, autograd need not trace its steps.
+softmax = primitive(lambda scores: softmax_in_place(scores.copy()))
+defvjp(softmax, lambda p, _: lambda gradient: p * (gradient - np.vecdot(gradient, p)[..., None]))
 
 
 def forward(
@@ -16,7 +21,7 @@ def forward(
 ) -> tuple[Array, Array]:
     """A score for each answer at each position, and the last layer's attention."""
     length = tokens.shape[1]
-    x = lookup(weights["embedding"], tokens) + encoding.table(weights, length)
+    x = weights["embedding"][tokens] + encoding.table(weights, length)
     bias = encoding.bias(weights, length) + (hide_future(length) if causal else 0)
     for layer in weights["layers"]:
         query, key, value = (split_heads(project(x, layer[n])) for n in range(3))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._validation import Array
+from .._arrays import Array
 
 LETTERS = "ABCDEFGH"  # token 0 is A, token 1 is B, and so on
 UNSCORED = -1

@@ -1,7 +1,7 @@
 """Train a model on short sequences, and test it on longer ones."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import autograd.numpy as anp
@@ -9,15 +9,14 @@ import numpy as np
 from autograd import grad
 
 from .. import _validation as valid
+from .._arrays import Array
 from .._threads import one_thread
-from .._validation import Array
-from .encodings import D_MODEL, ENCODINGS, HEADS, MAX_LENGTH, Encoding, Weights
-from .gradients import softmax
-from .model import forward, initial_weights
-from .tasks import UNSCORED, Task
+from .encodings import ENCODINGS, HEADS, MAX_LENGTH, Encoding, Weights, checked
+from .model import forward, initial_weights, softmax
+from .tasks import LETTERS, UNSCORED, Task
 
 LENGTHS = (16, 32, 64, 128)  # training uses the first
-TEST_SEED, TEST_BATCHES, TEST_BATCH = 2**32, 32, 8
+TEST_SEED, TEST_SEQUENCES = 2**32, 256
 
 
 @dataclass(frozen=True)
@@ -28,32 +27,36 @@ class Model:
     encoding: Encoding = field(repr=False)
     weights: Weights = field(repr=False)
     causal: bool = False
-    _marks: dict[int, Array] = field(default_factory=dict, repr=False)
+
+    def with_encoding(self, encoding: Encoding | str) -> "Model":
+        """The same weights with another encoding, and no further training."""
+        return replace(self, encoding=checked(encoding, self.weights))
 
     def run(self, tokens: Array) -> tuple[Array, Array]:
         """The letters that it answers with, (batch, length), and its attention for each head."""
-        tokens = valid.array("tokens", tokens)
-        if tokens.ndim != 2 or not 1 <= tokens.shape[1] <= MAX_LENGTH or not len(tokens):
-            raise ValueError(
-                f"tokens must have shape (batch, length) with a length from 1 to {MAX_LENGTH}, "
-                f"got {tokens.shape}"
-            )
+        tokens = _checked_tokens(tokens)
+        batch, length = tokens.shape
+        answers = np.empty(tokens.shape, np.int64)
+        attention = np.empty((batch, HEADS, length, length))
+        for part, scores, looks in self._in_parts(tokens):
+            answers[part], attention[part] = scores.argmax(axis=-1), looks
+        return answers, attention
+
+    def _in_parts(self, tokens: Array) -> Iterator[tuple[slice, Array, Array]]:
+        step = max(1, 2**15 // tokens.shape[1] ** 2)  # so that a part stays in the cache
         with one_thread():
-            scores, attention = forward(self.weights, tokens, self.encoding, self.causal)
-        return scores.argmax(axis=-1), attention
+            for start in range(0, len(tokens), step):
+                part = slice(start, start + step)
+                yield part, *forward(self.weights, tokens[part], self.encoding, self.causal)
 
     def accuracy_by_position(self, length: int) -> Array:
         """Percent right at each position of fresh sequences; NaN where nothing is asked."""
-        if valid.integer("length", length, 4, MAX_LENGTH) not in self._marks:
-            tokens = self.task.draw(
-                np.random.default_rng(TEST_SEED), TEST_BATCHES * TEST_BATCH, length
-            )
-            given = np.concatenate([self.run(part)[0] for part in np.split(tokens, TEST_BATCHES)])
-            answers = self.task.answers(tokens)
-            self._marks[length] = np.where(
-                answers == UNSCORED, np.nan, 100.0 * (given == answers)
-            ).mean(axis=0)
-        return self._marks[length].copy()
+        length = valid.integer("length", length, 4, MAX_LENGTH)
+        tokens = self.task.draw(np.random.default_rng(TEST_SEED), TEST_SEQUENCES, length)
+        given = np.concatenate([scores.argmax(axis=-1) for _, scores, _ in self._in_parts(tokens)])
+        answers = self.task.answers(tokens)
+        marks = np.where(answers == UNSCORED, np.nan, 100.0 * (given == answers))
+        return np.asarray(marks.mean(axis=0))
 
     def accuracy(self, length: int) -> float:
         """Percent right on fresh sequences of this length."""
@@ -83,13 +86,11 @@ def train(
     """Train with Adam on sequences of length 16."""
     if not isinstance(task, Task):
         raise TypeError(f"task must be training.COPY, training.WHICH_LAST or a Task, got {task!r}")
-    if not isinstance(encoding, Encoding):
-        encoding = ENCODINGS[valid.choice("encoding", encoding, ENCODINGS)]
     steps, batch = valid.integer("steps", steps, 0, 100_000), valid.integer("batch", batch, 2, 4096)
     rate, causal = valid.number("rate", rate, 0), valid.flag("causal", causal)
     rng = np.random.default_rng(valid.integer("seed", seed, 0, TEST_SEED - 1))
     weights = initial_weights(rng, valid.integer("layers", layers, 1, 8), task.choices)
-    _check_shapes(encoding, weights)
+    encoding = checked(encoding, weights)
 
     mean, square = ({name: np.zeros_like(w) for name, w in weights.items()} for _ in range(2))
     for step in range(1, steps + 1):
@@ -110,17 +111,20 @@ def train(
 
 def contest(
     task: Task,
-    encodings: Mapping[str, Encoding] = ENCODINGS,
+    encodings: Mapping[str, Encoding | str] = ENCODINGS,
     *,
     seeds: int = 3,
     progress: Callable[[str, float], None] = lambda name, share: None,
     **settings: Any,
 ) -> dict[str, list[Model]]:
-    """Train each encoding once for each seed, and test it. `settings` go to `train`."""
+    """Train each encoding once for each seed. `settings` go to `train`."""
     if not isinstance(encodings, Mapping):
         raise TypeError(
-            f"encodings must be a dict such as {{'mine': mine}}, got {valid.show(encodings)}"
+            f"encodings must be a dict such as {{'mine': training.Encoding(table=f)}}, "
+            f"got {valid.show(encodings)}"
         )
+    for encoding in encodings.values():  # refuse the last entry before the first has trained
+        checked(encoding, initial_weights(np.random.default_rng(0), 1, len(LETTERS)))
     runs = [
         (name, seed) for name in encodings for seed in range(valid.integer("seeds", seeds, 1, 100))
     ]
@@ -128,27 +132,21 @@ def contest(
     for done, (name, seed) in enumerate(runs):
         progress(f"{name}, seed {seed}", done / len(runs))
         models[name].append(train(task, encodings[name], seed=seed, **settings))
-        for length in LENGTHS:
-            models[name][-1].accuracy(length)
     progress(f"{len(runs)} models trained", 1)
     return models
 
 
-def _check_shapes(encoding: Encoding, weights: Weights) -> None:
-    """Refuse an encoding that NumPy would broadcast into something its author did not mean."""
-    for length in (LENGTHS[0], LENGTHS[-1]):
-        x = np.ones((2, HEADS, length, D_MODEL // HEADS))
-        for name, value, shapes in (
-            ("table", encoding.table(weights, length), [(length, D_MODEL), ()]),
-            ("turn", encoding.turn(x), [x.shape]),
-            (
-                "bias",
-                encoding.bias(weights, length),
-                [(HEADS, length, length), (length, length), ()],
-            ),
-        ):
-            if (shape := valid.array(f"the encoding's {name}", value).shape) not in shapes:
-                raise ValueError(
-                    f"the encoding's {name} gave shape {shape} at length {length}; "
-                    f"it must give {shapes[0]}"
-                )
+def _checked_tokens(tokens: Array) -> Array:
+    tokens = valid.array("tokens", tokens)
+    if tokens.ndim != 2 or not 1 <= tokens.shape[1] <= MAX_LENGTH or not len(tokens):
+        raise ValueError(
+            f"tokens must have shape (batch, length) with a length from 1 to {MAX_LENGTH}, "
+            f"got {tokens.shape}"
+        )
+    valid.fits("tokens", (len(tokens), HEADS, tokens.shape[1], tokens.shape[1]))
+    if (unknown := tokens[~np.isin(tokens, range(len(LETTERS)))]).size:
+        raise ValueError(
+            f"tokens must be whole numbers from 0 (A) to {len(LETTERS) - 1} ({LETTERS[-1]}), "
+            f"got {unknown[0]}"
+        )
+    return tokens.astype(np.int64, copy=False)

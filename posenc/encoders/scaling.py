@@ -1,4 +1,4 @@
-"""RoPE's frequencies, and the ways in which a model's config stretches them for long context."""
+"""RoPE's frequencies, and how a model's config stretches them for long context (lesson 11)."""
 
 import math
 from collections.abc import Mapping
@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _validation as valid
-from ._validation import Array
+from .. import _validation as valid
+from .._arrays import Array
 from .sinusoidal import frequencies
 
 # Keys that some type below reads, and two that change nothing. Any other key is refused.
@@ -16,6 +16,11 @@ KNOWN_KEYS = {
     *("original_max_position_embeddings", "low_freq_factor", "high_freq_factor"),
     *("beta_fast", "beta_slow", "truncate", "attention_factor", "mscale", "mscale_all_dim"),
     *("finetuned", "max_position_embeddings"),
+}
+# Keys that a config may keep outside the dict, and the arguments that stand in for them.
+ARGUMENTS = {
+    "rope_theta": "base= with the config's rope_theta",
+    "original_max_position_embeddings": "max_position_embeddings=",
 }
 
 
@@ -29,24 +34,29 @@ class RopeFrequencies(NamedTuple):
 def rope_frequencies(
     head_dim: int,
     *,
-    base: float = 10000.0,
+    base: float | None = None,
     scaling: Mapping[str, Any] | None = None,
     max_position_embeddings: int | None = None,
     seq_len: int | None = None,
 ) -> RopeFrequencies:
     """The frequencies of a model, ready for `rope(x, frequencies=...)`.
 
-    `scaling` is a Hugging Face config's `rope_scaling` or `rope_parameters`, as it stands. Its
-    `rope_theta` wins over `base`. Only the "dynamic" type depends on `seq_len`.
+    `scaling` is a Hugging Face config's `rope_scaling` or `rope_parameters`, as it stands. With
+    it, the base must be given: as its `rope_theta`, or else as `base`. The "dynamic" type needs
+    `seq_len`, the length of the text so far.
+
+    >>> rope_frequencies(4, base=100, scaling={"rope_type": "linear", "factor": 2}).frequencies
+    array([0.5 , 0.05])
     """
-    scaling = {} if scaling is None else scaling
+    base = None if base is None else valid.number("base", base, 1)
+    if scaling is None:
+        return RopeFrequencies(frequencies(_rotary_width(head_dim, {}), base=base or 10000.0))
     kind = _kind(scaling)
-    base = _setting(scaling, "rope_theta", valid.number("base", base, 1), minimum=1)
-    width = _rotary_width(valid.integer("head_dim", head_dim, 2), scaling)
+    base = _setting(scaling, "rope_theta", base, minimum=1)
+    width = _rotary_width(head_dim, scaling)
     longest = max_position_embeddings
     if longest is not None:
         longest = valid.integer("max_position_embeddings", longest, 1)
-    seq_len = 0 if seq_len is None else valid.integer("seq_len", seq_len)
 
     ladder = frequencies(width, base=base)
     if kind == "default":
@@ -54,7 +64,8 @@ def rope_frequencies(
     if kind == "linear":
         return RopeFrequencies(ladder / _setting(scaling, "factor"))
     if kind == "dynamic":
-        excess = max(seq_len / _needed(longest, "dynamic scaling") - 1, 0)
+        trained_at = _needed("max_position_embeddings", longest, "dynamic scaling")
+        excess = max(_needed("seq_len", seq_len, "dynamic scaling") / trained_at - 1, 0)
         stretch = 1 + _setting(scaling, "factor") * excess
         # Raising the base by stretch ** (r / (r − 2)) slows the last pair by `stretch` exactly.
         return RopeFrequencies(ladder / stretch ** np.linspace(0, 1, len(ladder)))
@@ -79,7 +90,9 @@ def _yarn(
 ) -> RopeFrequencies:
     """Like Llama 3, but the blend is a straight line in the pair's index, and scores grow."""
     if scaling.get("factor") is None:
-        factor = _needed(longest, "yarn scaling without a factor") / trained
+        factor = (
+            _needed("max_position_embeddings", longest, "yarn scaling without a factor") / trained
+        )
     else:
         factor = _setting(scaling, "factor")
     # transformers reads 0 as "not given" for the betas and the mscales.
@@ -135,7 +148,7 @@ def _kind(scaling: object) -> str:
 
 def _rotary_width(head_dim: int, scaling: Mapping[str, Any]) -> int:
     share = _setting(scaling, "partial_rotary_factor", 1)
-    width = int(head_dim * share)
+    width = int(valid.integer("head_dim", head_dim, 2) * share)
     if width % 2 or not 2 <= width <= head_dim:
         raise ValueError(
             f"head_dim={head_dim} with a partial_rotary_factor of {share:g} would turn {width} "
@@ -150,15 +163,13 @@ def _setting(
     """A positive number from the dict. A null counts as left out."""
     value = default if scaling.get(key) is None else scaling[key]
     if value is None:
-        other = ", or pass max_position_embeddings" if key.startswith("original") else ""
+        other = f", or add {ARGUMENTS[key]}" if key in ARGUMENTS else ""
         raise ValueError(f"scaling lacks {key!r}; copy it from the model's config{other}")
     return valid.number(f"scaling[{key!r}]", value, minimum, strict=minimum == 0)
 
 
-def _needed(max_position_embeddings: int | None, purpose: str) -> int:
-    if max_position_embeddings is None:
-        raise ValueError(
-            f"max_position_embeddings is None, but {purpose} needs it; "
-            "pass the value from the model's config"
-        )
-    return max_position_embeddings
+def _needed(name: str, value: int | None, purpose: str) -> int:
+    if value is None:
+        source = "the length of the text so far" if name == "seq_len" else "the config's value"
+        raise ValueError(f"{name} is None, but {purpose} needs it; add {name}=, with {source}")
+    return valid.integer(name, value)

@@ -1,4 +1,4 @@
-"""Attention: the step that cannot see order unless we give it positions."""
+"""Attention (lesson 01): the step that cannot see order unless we give it positions."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from . import _validation as valid
-from ._validation import Array
+from .. import _validation as valid
+from .._arrays import Array, result_dtype, working_dtype
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -26,18 +26,24 @@ def scaled_dot_product_attention(
 
     The inputs have shape (..., seq, width). With `causal`, no query sees a later key; if there
     are fewer queries than keys, the queries are the latest tokens, as in decoding.
+
+    >>> output, weights = scaled_dot_product_attention([[1]], [[0], [0]], [[4], [8]])
+    >>> output, weights
+    (array([[6.]]), array([[0.5, 0.5]]))
     """
-    query, key = valid.vectors("query", query), valid.vectors("key", key)
-    value = valid.vectors("value", value)
-    bias = None if bias is None else valid.array("bias", bias)
+    query, key, value = (
+        np.asarray(valid.vectors(name, valid.array(name, part)))
+        for name, part in (("query", query), ("key", key), ("value", value))
+    )
+    bias = None if bias is None else _bias(bias)
     shape = _weights_shape(query, key, value, bias)
     queries, keys = shape[-2:]
     if valid.flag("causal", causal) and queries > keys:
         raise ValueError(
             f"causal attention needs a key for every query, got {queries} queries and {keys} keys"
         )
-    dtypes = {valid.result_dtype(part) for part in (query, key, value)}
-    working = np.result_type(*map(valid.working_dtype, dtypes))
+    dtypes = {result_dtype(part) for part in (query, key, value)}
+    working = np.result_type(*map(working_dtype, dtypes))
     dtype = dtypes.pop() if len(dtypes) == 1 else working
     valid.fits("query and key", shape, working.itemsize)
     valid.fits("query and value", (*shape[:-1], value.shape[-1]), working.itemsize)
@@ -61,6 +67,18 @@ def softmax_in_place(scores: Array) -> Array:
     np.exp(scores, out=scores)
     scores /= np.maximum(scores.sum(axis=-1, keepdims=True), 1)
     return scores
+
+
+def _bias(bias: ArrayLike) -> Array:
+    values = valid.array("bias", bias, booleans=True)
+    kind = values.dtype.kind
+    if kind == "b" or (kind in "iu" and (values.min(initial=0), values.max(initial=0)) == (0, 1)):
+        raise TypeError(
+            f"bias holds only 0 and 1, as {values.dtype}, like a mask, but a bias is added to the "
+            "scores; to hide keys, pass np.where(mask, 0, -np.inf), and to add these numbers, "
+            "pass them as floats"
+        )
+    return values
 
 
 def _weights_shape(query: Array, key: Array, value: Array, bias: Array | None) -> tuple[int, ...]:

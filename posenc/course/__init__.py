@@ -1,0 +1,1 @@
+"""A folder of lessons: making it, keeping it up to date, and opening it."""

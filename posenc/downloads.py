@@ -1,0 +1,152 @@
+"""Bring a public file, or a part of one, from the Hugging Face hub into the cache."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+
+from ._advice import command
+
+Report = Callable[[str, float], None]  # what is being done, and the share of it that is done
+
+PATIENCE = 10  # seconds to wait for a connection, and for each further `TRICKLE` bytes
+TRICKLE = 2**14
+
+
+class Download(NamedTuple):
+    """`size` bytes of a file, from byte `start`. The commit pins them, and the digest proves it."""
+
+    label: str
+    repository: str
+    commit: str
+    file: str
+    start: int
+    size: int
+    sha256: str
+
+    def path(self, cache: Path) -> Path:
+        """The digest in its name keeps it apart from any file of the user's own."""
+        return cache / f"posenc-{self.label}-{self.sha256[:12]}.bin"
+
+
+class Unavailable(OSError):
+    """Something is not in the cache and could not be downloaded."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]  # IPython shows this in place of our stack frames
+
+
+def cache_folder() -> Path:
+    """Where downloads are kept: $POSENC_CACHE, or else the user's cache folder."""
+    chosen = os.environ.get("POSENC_CACHE") or platformdirs.user_cache_dir("posenc")
+    return Path(chosen).expanduser()
+
+
+def fetch(wanted: Download, cache: Path, progress: Report | None = None) -> Path:
+    """The file in `cache` that holds these bytes, downloaded first if it is missing or damaged."""
+    path = wanted.path(cache)
+    if _holds(path, wanted):
+        return path
+    from filelock import FileLock
+
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name(f".{path.stem}.lock")):
+            if not _holds(path, wanted):  # or else a classmate has just fetched it
+                _download(wanted, path, progress or print_bar)
+    except Unavailable:
+        raise
+    except OSError as error:
+        raise Unavailable(
+            f"Cannot save {wanted.label} in {cache}: {error.strerror}. "
+            "Set POSENC_CACHE to a folder that you can write to."
+        ) from error
+    return path
+
+
+def print_bar(label: str, share: float) -> None:
+    bar = "#" * round(20 * share)
+    print(f"\r[{bar:20}] {share:4.0%} {label}", end="\n" if share == 1 else "", flush=True)
+
+
+def _holds(path: Path, wanted: Download) -> bool:
+    if not path.is_file() or path.stat().st_size != wanted.size:
+        return False
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == wanted.sha256
+
+
+def _download(wanted: Download, path: Path, progress: Report) -> None:
+    """Add to a draft, so that a download that was interrupted goes on from where it stopped."""
+    draft, label = (
+        path.with_name(f".{path.stem}.part"),
+        f"{wanted.label}, {wanted.size / 1e6:.3g} MB",
+    )
+    with draft.open("ab") as file:
+        resumed, shown = file.tell() > 0, -1
+        for chunk in _remote_bytes(wanted, file.tell(), path.parent):
+            file.write(chunk)
+            if (percent := 100 * file.tell() // wanted.size) > shown:
+                progress(label, (shown := percent) / 100)
+    if _holds(draft, wanted):
+        draft.replace(path)
+        return
+    draft.unlink()
+    if not resumed:
+        raise _unavailable(wanted, path.parent, "what arrived is not the file that was asked for")
+    _download(wanted, path, progress)  # the old draft was at fault
+
+
+def _remote_bytes(wanted: Download, done: int, cache: Path) -> Iterator[bytes]:
+    """One request, with no token and no retry: the library's own calls can wait for ever."""
+    import huggingface_hub as hub
+
+    first, left = wanted.start + done, wanted.size - done
+    if left <= 0:
+        return
+    url = hub.hf_hub_url(wanted.repository, wanted.file, revision=wanted.commit)
+    headers = {"Range": f"bytes={first}-{first + left - 1}", "Accept-Encoding": "identity"}
+    try:
+        with hub.get_session().stream("GET", url, headers=headers, timeout=PATIENCE) as reply:
+            if not reply.is_success:
+                raise OSError(f"the hub answered {reply.status_code} {reply.reason_phrase}")
+            if reply.status_code != 206 and first > 0:
+                if wanted.start == 0:  # a whole file, which can be had from its beginning
+                    return
+                raise OSError("the hub, or a proxy, would send the whole file in place of a part")
+            deadline, goal = time.monotonic() + PATIENCE, left - TRICKLE
+            for chunk in reply.iter_bytes():
+                yield chunk[:left]
+                if (left := left - len(chunk)) <= 0:
+                    return
+                if left <= goal:
+                    deadline, goal = time.monotonic() + PATIENCE, left - TRICKLE
+                elif time.monotonic() > deadline:
+                    raise OSError("it has all but stopped")
+    except Exception as error:
+        raise _unavailable(wanted, cache, str(error) or type(error).__name__) from error
+
+
+def _unavailable(wanted: Download, cache: Path, cause: str) -> Unavailable:
+    return Unavailable(
+        f"{wanted.label} is not in {cache}, and downloading it failed: {cause}.\n"
+        "Try again when you are connected. Or run this on a connected computer, and copy the "
+        f"files from posenc-downloads into that folder:\n    {command('fetch', 'posenc-downloads')}"
+        + _way_back()
+    )
+
+
+def _way_back() -> str:
+    """In a lesson, running without the download wipes the saved pictures."""
+    notebook = Path(os.environ.get("JPY_SESSION_NAME", "")).name  # set by Jupyter's server
+    if not (notebook[:2].isdigit() and Path(notebook).is_file()):
+        return ""
+    return (
+        "\nThis lesson can also be read without running it. To bring back its pictures and keep "
+        "your answers, save it, run this in a terminal, and choose File > Reload Notebook from "
+        f"Disk:\n    {command('reset', Path(notebook).absolute(), '--keep-answers')}"
+    )

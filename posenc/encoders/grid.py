@@ -1,0 +1,50 @@
+"""Sinusoids for an image (lesson 12): a patch's row and its column get half the width each."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .. import _validation as valid
+from .._arrays import Array
+from .sinusoidal import sinusoidal_position_encoding
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+
+def sinusoidal_position_encoding_2d(
+    height: int,
+    width: int,
+    d_model: int,
+    *,
+    first_axis: str = "height",
+    base: float = 10000.0,
+    layout: str = "interleaved",
+    dtype: DTypeLike = np.float64,
+) -> Array:
+    """A table for a grid of patches: shape (height, width, d_model).
+
+    Half of the channels encode the row and half the column. `first_axis` says which come first.
+
+    >>> sinusoidal_position_encoding_2d(2, 3, 4)[1, 2].round(3)  # sin 1, cos 1, sin 2, cos 2
+    array([ 0.841,  0.54 ,  0.909, -0.416])
+    """
+    height, width = valid.integer("height", height), valid.integer("width", width)
+    d_model, dtype = valid.integer("d_model", d_model, 4), valid.float_dtype(dtype)
+    if d_model % 4:
+        raise ValueError(
+            f"d_model must be a multiple of 4, got {d_model}: each axis needs whole pairs"
+        )
+    row_half = 0 if valid.choice("first_axis", first_axis, ("height", "width")) == "height" else 1
+    valid.fits("height, width and d_model", (height, width, d_model), dtype.itemsize)
+
+    grid = np.empty((height, width, 2, d_model // 2), dtype)
+    line = sinusoidal_position_encoding(
+        max(height, width) if grid.size else 0, d_model // 2, base=base, layout=layout, dtype=dtype
+    )
+    if grid.size:
+        grid[:, :, row_half] = line[:height, None]
+        grid[:, :, 1 - row_half] = line[None, :width]
+    return grid.reshape(height, width, d_model)

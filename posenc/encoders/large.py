@@ -1,0 +1,236 @@
+"""The same results, sooner and in less memory, for arrays larger than a lesson's.
+
+Each function is handed the formula that it speeds up. There are three ideas:
+
+1. Work on tiles that stay in the processor's cache, on several cores.
+2. A bias depends on key − query alone, so compute one value for each diagonal, and copy it.
+3. A shift is a rotation (lesson 05), and a rotation costs far less than a sine. Written as the
+   complex number cos t + i sin t, a clock hand is turned by one multiplication.
+"""
+
+import itertools
+import math
+import os
+import threading
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .._arrays import (
+    AnyArray,
+    Array,
+    DType,
+    beside,
+    is_tensor,
+    library,
+    result_dtype,
+    working_dtype,
+)
+
+Tile = tuple[slice, ...]
+Formula = Callable[[Array], Array]
+
+SIZE = 2**18  # values in the largest array that gets the plain formula, and in a tile
+PER_THREAD = 2**20  # values that are worth a thread
+THREADS = min(os.cpu_count() or 1, 4)  # memory is the limit long before the cores are
+
+
+def is_large(x: AnyArray) -> bool:
+    return math.prod(x.shape) > SIZE
+
+
+def can_be_tiled(x: AnyArray) -> bool:
+    """A gradient through many tiles would be slow, and a GPU wants the whole array at once."""
+    return is_large(x) and (x.is_cpu and not x.requires_grad if is_tensor(x) else library(x) is np)
+
+
+def by_token(
+    apply: Callable[[AnyArray, AnyArray], AnyArray],
+    x: AnyArray,
+    positions: Array,
+    encode: Callable[[Array], AnyArray],
+) -> AnyArray:
+    """apply(x, encode(positions)), a tile at a time."""
+    xp = library(x)
+    result = xp.empty_like(x, dtype=result_dtype(x))
+    for tile in _tiles(positions.shape, SIZE // x.shape[-1]):
+        given, out, encoded = x[tile], result[tile], encode(positions[tile])
+        encoded = xp.broadcast_to(encoded, (*given.shape[:-1], encoded.shape[-1]))
+        for part in _tiles(given.shape[:-1], SIZE // x.shape[-1]):
+            out[part] = apply(given[part], encoded[part])
+    return result
+
+
+def by_offset(formula: Formula, queries: range, keys: range, out: Array) -> Array:
+    """Fill `out`, of shape (..., queries, keys), with formula(key − query)."""
+
+    def fill(tile: Tile) -> None:
+        query, key = (np.arange(run.start, run.stop) for run in (queries[tile[0]], keys[tile[1]]))
+        out[..., tile[0], tile[1]] = formula(key - query[:, None])
+
+    if out.size <= SIZE // 16 or min(len(queries), len(keys)) < 16:
+        matrices = math.prod(out.shape[:-2])
+        _each_tile(fill, (len(queries), len(keys), matrices), SIZE // 8)
+        return out
+    count = len(queries) + len(keys) - 1
+    diagonals = np.empty((*out.shape[:-2], 1, count), out.dtype)
+    by_offset(formula, queries[-1:], range(count), diagonals)  # the last query meets them all
+    rows = sliding_window_view(diagonals[..., 0, :], len(keys), axis=-1)[..., ::-1, :]
+    _each_tile(lambda tile: np.copyto(out[tile], rows[tile]), out.shape, PER_THREAD)
+    return out
+
+
+def table(
+    formula: Formula, positions: Array, d_model: int, frequencies: Array, layout: str, dtype: DType
+) -> Array:
+    """formula(positions). For a run of positions, shift one block of rows along the table."""
+    result = np.empty((*positions.shape, d_model), dtype)
+    rows, flat = result.reshape(-1, d_model), positions.reshape(-1)
+    if d_model % 2 or not _is_run(flat):
+        _each_tile(lambda tile: np.copyto(rows[tile], formula(flat[tile]), "unsafe"), rows.shape)
+        return result
+
+    span = 2 ** round(math.log2(len(rows)) / 2)  # a power of two, so span × frequency is exact
+    whole, left_over = divmod(len(rows), span)
+    first, block = formula(flat[:1]), np.empty((span, d_model))
+    # The sine comes first in a pair, so the table's hands turn clockwise: hence the minus signs.
+    _turn(first, _hands(0, span, -frequencies), layout, block)
+    # Rounding could carry a value past ±1. Hands that are shorter by the most that it can add
+    # save a pass to clip the table.
+    length = 1 - (2e-14 if dtype.itemsize == 8 else 9e-8)
+    shifts = _hands(0, whole + 1, -span * frequencies, length)
+    block = block.astype(working_dtype(dtype), copy=False)
+    _turn(block, shifts[:whole, None], layout, rows[: whole * span].reshape(whole, span, d_model))
+    _turn(block[:left_over], shifts[whole], layout, rows[whole * span :])
+    rows[0] = first  # at full length, so that position 0 is exact
+    return result
+
+
+def rope(
+    turn: Callable[[AnyArray, AnyArray, AnyArray], AnyArray],
+    x: AnyArray,
+    positions: Array,
+    frequencies: Array,
+    gain: float,
+    layout: str,
+) -> AnyArray:
+    """turn(x, gain × cos t, gain × sin t), for t = positions × frequencies."""
+    pairs = len(frequencies)
+
+    def hands(some: Array) -> Array:
+        if _is_run(some.reshape(-1)):
+            return _hands(float(some.flat[0]), some.size, frequencies, gain).reshape(
+                *some.shape, -1
+            )
+        return np.asarray(gain * np.exp(1j * (some[..., None] * frequencies)))
+
+    def cos_then_sin(some: Array) -> AnyArray:
+        found = hands(some)
+        return beside(x, np.concatenate([found.real, found.imag], axis=-1))
+
+    def apply(part: AnyArray, both: AnyArray) -> AnyArray:
+        return turn(part, both[..., :pairs], both[..., pairs:])
+
+    if library(x) is not np:
+        if can_be_tiled(x):
+            return by_token(apply, x, positions, cos_then_sin)
+        return apply(x, cos_then_sin(positions))
+    result = np.empty(x.shape, result_dtype(x))
+    result[..., 2 * pairs :] = x[..., 2 * pairs :]
+    for tile in _tiles(positions.shape, SIZE // (2 * pairs)):
+        turning = (*tile, slice(2 * pairs))
+        _turn(x[turning], hands(positions[tile]), layout, result[turning])
+    return result
+
+
+def _is_run(positions: Array) -> bool:
+    # A run that began below 0 would reach position 0 by turning, and so not exactly.
+    later, earlier = positions[1:], positions[:-1]
+    return bool(positions[0] >= 0) and all(
+        (np.subtract(later[tile], earlier[tile], dtype=np.float64) == 1).all()
+        for tile in _tiles(later.shape, SIZE // 4)
+    )
+
+
+def _hands(start: float, count: int, frequencies: Array, length: float = 1) -> Array:
+    """The hands at `count` positions from `start`. Rows n to 2n are rows 0 to n, turned by n."""
+    hands = np.empty((count, len(frequencies)), np.complex128)
+    hands[0] = length * np.exp(1j * start * frequencies) if start else length
+    sizes = 2 ** np.arange((count - 1).bit_length())
+    for n, step in zip(sizes.tolist(), np.exp(1j * np.outer(sizes, frequencies)), strict=True):
+        np.multiply(hands[: min(n, count - n)], step, out=hands[n : 2 * n])
+    return hands
+
+
+def _turn(x: Array, hands: Array, layout: str, out: Array) -> None:
+    """Write each pair of x, turned by its hand, into `out`."""
+    real = working_dtype(out.dtype)
+    direct = x.dtype == out.dtype == real and x.strides[-1] == x.itemsize
+    x = np.broadcast_to(x, out.shape)
+    if layout == "interleaved":  # neighbours (u, v) are stored just like the complex number u + iv
+        hands = hands.astype(np.result_type(real, np.complex64), copy=False)
+        hands = np.broadcast_to(hands, (*out.shape[:-1], hands.shape[-1]))
+    else:  # the result is (u, v) × (cos, cos) + (v, u) × (−sin, sin)
+        cos = np.broadcast_to(np.concatenate([hands.real] * 2, -1, dtype=real), out.shape)
+        sin = np.broadcast_to(np.concatenate([-hands.imag, hands.imag], -1, dtype=real), out.shape)
+
+    def work(tile: Tile) -> None:
+        given = x[tile] if direct else x[tile].astype(real, order="C")
+        turned = out[tile] if direct else given
+        if layout == "interleaved":
+            np.multiply(given.view(hands.dtype), hands[tile], out=turned.view(hands.dtype))
+        else:
+            halves = given.reshape(*given.shape[:-1], 2, -1)
+            swapped = halves[..., ::-1, :].copy().reshape(given.shape)
+            swapped *= sin[tile]
+            np.multiply(given, cos[tile], out=turned)
+            turned += swapped
+        if not direct:
+            out[tile] = turned
+
+    _each_tile(work, out.shape)
+
+
+def _tiles(shape: tuple[int, ...], size: int) -> Iterator[Tile]:
+    """Indices that cover `shape`, in pieces of up to `size` places.
+
+    An axis that is taken whole gets `:`, so the index also fits arrays that broadcast along it.
+    """
+    cuts: list[list[slice]] = []
+    for length in reversed(shape):
+        step = max(size, 1)
+        pieces = [slice(start, start + step) for start in range(0, length, step)]
+        cuts.insert(0, [slice(None)] if len(pieces) == 1 else pieces)
+        size //= max(length, 1)
+    return itertools.product(*cuts)
+
+
+def _each_tile(
+    work: Callable[[Tile], object], shape: tuple[int, ...], size: int = SIZE // 2
+) -> None:
+    """Call `work` on each tile of whole rows of an array, on several cores if it is large."""
+    waiting, errors = list(_tiles(shape[:-1], size // shape[-1])), []
+    tiles = iter(waiting)  # each thread takes the next; NumPy lets the others run as it computes
+
+    def take_turns() -> None:
+        try:
+            for tile in tiles:
+                work(tile)
+        except BaseException as error:
+            errors.append(error)
+            waiting.clear()
+
+    helpers = []
+    for _ in range(min(math.prod(shape) // PER_THREAD, THREADS) - 1):
+        helper = threading.Thread(target=take_turns)
+        try:
+            helper.start()
+        except RuntimeError:  # no more threads, as when Python is shutting down
+            break
+        helpers.append(helper)
+    take_turns()
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[0]

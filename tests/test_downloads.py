@@ -1,0 +1,225 @@
+"""Downloads, from a hub on loopback that can misbehave; and tables from a model on disk."""
+
+import contextlib
+import hashlib
+import json
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import huggingface_hub
+import numpy as np
+import pytest
+from huggingface_hub import constants
+from ml_dtypes import bfloat16
+from numpy.testing import assert_array_equal
+from safetensors.numpy import save, save_file
+
+import posenc
+from posenc import cli, downloads, pretrained
+from tools.lab import free_port
+
+TABLE = np.arange(120_000, dtype=np.float32).reshape(400, 300)
+SMALL = TABLE[:4, :3] % 7
+FILE = bytes(1000) + TABLE.tobytes() + bytes(50_000_000)
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_GET(self):
+        hub = self.server
+        hub.requests.append((self.path, dict(self.headers)))
+        if hub.fault == "stalls":
+            return hub.closing.wait(20)
+        first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+        body = FILE if hub.fault == "ignores Range" else hub.damage(FILE[first : last + 1])
+        self.send_response({"busy": 429, "ignores Range": 200}.get(hub.fault, 206))
+        self.send_header("Retry-After", "300")
+        self.end_headers()
+        step = 1 if hub.fault == "trickles" else 2**16
+        with contextlib.suppress(OSError):
+            for start in range(0, len(body), step):
+                self.wfile.write(body[start : start + step])
+                hub.sent += step
+                time.sleep(0.05 * (step == 1))
+
+    def log_message(self, *_):
+        pass
+
+
+def point_at(port, monkeypatch):
+    template = f"http://127.0.0.1:{port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A hub that holds one model, and an empty cache."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        hub.requests, hub.fault, hub.damage, hub.sent = [], None, lambda body: body, 0
+        hub.closing = threading.Event()
+        threading.Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
+        point_at(hub.server_port, monkeypatch)
+        digest = hashlib.sha256(TABLE.tobytes()).hexdigest()
+        model = pretrained.MODELS["gpt2"]._replace(shape=TABLE.shape, start=1000, sha256=digest)
+        monkeypatch.setattr(pretrained, "MODELS", {"gpt2": model})
+        monkeypatch.setenv("POSENC_CACHE", str(tmp_path))
+        yield hub
+        hub.closing.set()
+        hub.shutdown()
+
+
+def visible(folder):
+    return list(folder.glob("[!.]*"))
+
+
+def test_downloaded_once_from_the_pinned_commit_with_progress_and_no_token(
+    hub, capsys, monkeypatch
+):
+    monkeypatch.setenv("HF_TOKEN", "hf_stale")
+    for _ in range(2):
+        assert_array_equal(pretrained.position_table("gpt2"), TABLE)
+    ((path, headers),) = hub.requests
+    assert f"/resolve/{pretrained.MODELS['gpt2'].commit}/" in path
+    assert "hf_stale" not in str(headers)
+    assert capsys.readouterr().out.count("100% gpt2, 0.48 MB") == 1
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda b: b[:-5], lambda b: b[:-1] + b"\x00", lambda b: b"", lambda b: b"<html>" * 40],
+)
+def test_damage_is_never_read_as_data(hub, tmp_path, damage):
+    hub.damage = damage
+    with pytest.raises(pretrained.Unavailable):
+        pretrained.position_table("gpt2")
+    assert not visible(tmp_path)
+
+    hub.damage = lambda body: body
+    assert_array_equal(pretrained.position_table("gpt2"), TABLE)
+    (cached,) = visible(tmp_path)
+    cached.write_bytes(damage(cached.read_bytes()))
+    assert_array_equal(pretrained.position_table("gpt2"), TABLE)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("stalls", "timed out"), ("trickles", "stopped"), ("busy", "429"), ("ignores Range", "proxy")],
+)
+def test_a_hub_that_misbehaves_is_given_up_at_once(hub, monkeypatch, fault, cause):
+    monkeypatch.setattr(downloads, "PATIENCE", 0.5)
+    hub.fault = fault
+    with pytest.raises(pretrained.Unavailable, match=cause):
+        pretrained.position_table("gpt2")
+    assert (len(hub.requests), hub.sent < len(FILE) / 4) == (1, True)
+
+
+def test_an_interrupted_download_goes_on_from_where_it_stopped(hub):
+    def interrupt(label, share):
+        if share > 0.3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        pretrained.position_table("gpt2", progress=interrupt)
+    assert_array_equal(pretrained.position_table("gpt2"), TABLE)
+    first = int(hub.requests[1][1]["Range"].removeprefix("bytes=").split("-")[0])
+    assert (len(hub.requests), first > 0.3 * TABLE.nbytes) == (2, True)
+
+
+def test_thirty_students_at_once(hub, tmp_path):
+    with ThreadPoolExecutor(30) as pool:
+        assert_array_equal(list(pool.map(pretrained.position_table, ["gpt2"] * 30)), [TABLE] * 30)
+    assert len(visible(tmp_path)) == len(hub.requests) == 1
+
+
+def test_a_fetched_folder_keeps_the_users_files_and_can_be_handed_out(hub, tmp_path, monkeypatch):
+    (stick := tmp_path / "stick").mkdir()
+    np.save(stick / "gpt2.npy", -TABLE)
+    assert cli.main(["fetch", str(stick)]) == 0
+    assert_array_equal(np.load(stick / "gpt2.npy"), -TABLE)
+    hub.fault = "busy"
+    monkeypatch.setenv("POSENC_CACHE", str(stick.rename(tmp_path / "clé USB")))
+    assert_array_equal(pretrained.position_table("gpt2"), TABLE)
+
+
+def test_a_table_cached_by_version_1_serves_offline(hub, tmp_path):
+    np.save(tmp_path / "gpt2.npy", TABLE)
+    assert_array_equal(pretrained.position_table("gpt2"), TABLE)
+    assert not hub.requests
+
+
+@pytest.mark.real_tables
+def test_with_no_network_the_advice_works(tmp_path, monkeypatch, capsys, follow):
+    connected = pretrained.cache_folder()
+    point_at(free_port(), monkeypatch)
+    assert cli.main(["fetch", str(tmp_path / "cache")]) == 1
+    # The connected computer has the files already, so that this test needs no network.
+    (tmp_path / "posenc-downloads").symlink_to(connected)
+    follow(capsys.readouterr().err, env=os.environ | {"HF_HUB_OFFLINE": "1"})
+    for path in visible(tmp_path / "posenc-downloads"):
+        (tmp_path / "cache" / path.name).symlink_to(path)
+    assert cli.main(["fetch", str(tmp_path / "cache")]) == 0
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, bfloat16])
+def test_a_model_folder_in_shards(tmp_path, dtype):
+    (tmp_path / "._model.safetensors").write_bytes(b"what macOS leaves on a stick")
+    save_file({"wte.weight": SMALL, "not_wpe.weight": SMALL}, tmp_path / "model-1.safetensors")
+    save_file({"transformer.wpe.weight": SMALL.astype(dtype)}, tmp_path / "model-2.safetensors")
+    table = pretrained.position_table("gpt2", folder=tmp_path)
+    assert (table.dtype, table.tolist()) == (np.float32, SMALL.tolist())
+
+
+def test_the_main_weights_are_read_and_doubt_is_refused(tmp_path):
+    def read(**options):
+        return pretrained.position_table("gpt2", **{"folder": tmp_path} | options)[0, 1]
+
+    save_file({"wpe.weight": 2 * SMALL}, tmp_path / "model.fp16.safetensors")
+    save_file({"wpe.weight": 3 * SMALL}, tmp_path / "shard.safetensors")
+    with pytest.raises(ValueError, match=r"fp16.*shard.*one file"):
+        read()
+    assert read(folder=tmp_path / "model.fp16.safetensors") == 2
+    index = json.dumps({"weight_map": {"wpe.weight": "shard.safetensors"}})
+    (tmp_path / "model.safetensors.index.json").write_text(index, encoding="utf-8-sig")
+    assert read() == 3
+    save_file({"wpe.weight": SMALL}, tmp_path / "model.safetensors")
+    assert read() == 1
+    save_file({"a.wpe.weight": SMALL, "b.wpe.weight": 5 * SMALL}, tmp_path / "model.safetensors")
+    with pytest.raises(ValueError, match="tensor="):
+        read()
+    assert read(tensor="b.wpe.weight") == 5
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1", "LFS"),
+        (save({"wpe.weight": SMALL})[:-4], "damaged"),
+        (save({"wte.weight": SMALL}), "wpe.weight"),
+        (save({"wpe.weight": np.ones((2, 3, 4))}), "no position table"),
+    ],
+)
+def test_a_bad_model_folder_names_the_cause(tmp_path, content, message):
+    (tmp_path / "model.safetensors").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        pretrained.position_table("gpt2", folder=tmp_path)
+
+
+@pytest.mark.real_tables
+def test_whispers_real_table_is_our_formula():
+    ours = posenc.sinusoidal_position_encoding(1500, 384, layout="split", spacing="endpoint")
+    assert np.abs(pretrained.position_table("whisper") - ours).max() < 2.5e-4
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("model", pretrained.MODELS.values(), ids=pretrained.MODELS)
+def test_each_pinned_place_is_where_the_hubs_own_parser_finds_the_tensor(model):
+    where = {"repo_id": model.repository, "filename": pretrained.WEIGHTS, "revision": model.commit}
+    tensors = huggingface_hub.parse_safetensors_file_metadata(**where, token=False).tensors
+    (found,) = (info for name, info in tensors.items() if name.endswith(model.tensor))
+    url = huggingface_hub.hf_hub_url(**where)
+    header = huggingface_hub.get_session().get(url, headers={"Range": "bytes=0-7"}).content
+    assert 8 + int.from_bytes(header, "little") + found.data_offsets[0] == model.start
+    assert (found.dtype, tuple(found.shape[-2:])) == ("F32", model.shape)

@@ -1,0 +1,313 @@
+"""`posenc upgrade` and `posenc reset`: whatever a student wrote is still there afterwards."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from nbclient import NotebookClient
+
+from posenc import cli, exercises
+from posenc.course import editions
+from posenc.course.folder import Folder
+from posenc.course.merge import carry_over
+from posenc.course.notebooks import Stamp, text
+
+LESSON = "11_long_context.ipynb"
+ANSWER = "first_lost_position = 2049  # naïve 猫 \ud83e"
+
+
+def posenc(*words):
+    return cli.main(list(map(str, words)))
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def sources(path):
+    return [text(cell) for cell in json.loads(path.read_bytes())["cells"]]
+
+
+def clean_sources(name, edition="student"):
+    return [text(cell) for cell in editions.clean_lesson(name, edition)["cells"]]
+
+
+def find(cells, words):
+    return next(n for n, cell in enumerate(cells) if words in text(cell))
+
+
+def change(path, edit, encode=str.encode):
+    notebook = json.loads(path.read_bytes())
+    edit(notebook["cells"])
+    path.write_bytes(encode(json.dumps(notebook, indent=1)))
+
+
+def work_on(cells):
+    cells[find(cells, "first_lost_position =")]["source"] = ANSWER
+    mine = nbformat.v4.new_code_cell("print(turns)", outputs=[nbformat.v4.new_output("stream")])
+    cells.insert(find(cells, "trained, factor =") + 1, mine)
+    cells.insert(0, nbformat.v4.new_markdown_cell("My name"))
+    cells.append(nbformat.v4.new_raw_cell("The end"))
+
+
+def as_windows_saves_it(words):
+    return words.replace("\n", "\r\n").replace("\\n", "\\r\\n").encode("utf-8-sig")
+
+
+@pytest.mark.parametrize("encode", [str.encode, as_windows_saves_it])
+@pytest.mark.parametrize("edition", editions.EDITIONS)
+def test_from_version_1(version_1, capsys, edition, encode):
+    folder = version_1 / edition
+    change(folder / LESSON, work_on, encode)
+    before = files(folder)
+    assert posenc("upgrade", folder) == 0
+
+    (backup,) = (folder / "backups").iterdir()
+    assert str(backup) in capsys.readouterr().out
+    assert files(backup) == before
+    expected = editions.clean_lesson(LESSON, edition)["cells"]
+    work_on(expected)
+    assert sources(folder / LESSON) == [text(cell) for cell in expected]
+    for name in set(before) - {LESSON, "README.md"}:
+        assert sources(folder / name) == clean_sources(name, edition)
+        nbformat.validate(nbformat.read(folder / name, as_version=4))
+    assert (folder / "README.md").read_bytes() == editions.clean_map()
+    assert json.loads((folder / ".posenc.json").read_bytes())["edition"] == edition
+
+    after = files(folder)
+    assert posenc("upgrade", folder) == 0
+    assert (files(folder), len(list(backup.parent.iterdir()))) == (after, 1)
+    assert "Nothing to upgrade" in capsys.readouterr().out
+
+
+def test_an_upgraded_lesson_runs_with_its_answers(version_1):
+    def answer_all(cells):
+        for exercise, stub, _ in editions.exercise_cells(cells):
+            stub["source"] = exercise.source
+
+    change(version_1 / "student" / LESSON, answer_all)
+    posenc("upgrade", version_1 / "student")
+    notebook = nbformat.read(version_1 / "student" / LESSON, as_version=4)
+    NotebookClient(notebook, timeout=300, store_widget_state=False).execute()
+    said = {
+        e.name: check.outputs[0].data["text/plain"]
+        for e, _, check in editions.exercise_cells(notebook.cells)
+    }
+    assert all(
+        said[name].startswith("✓") for name in ("raised_base", "blend", "first_lost_position")
+    )
+
+
+def test_an_edit_to_the_lessons_own_cell(version_1):
+    def edit(cells):
+        for words in (
+            "from ml_dtypes import bfloat16",
+            "def scaled(",
+        ):  # the second has changed since
+            cells[find(cells, words)]["source"] += ["\n# mine"]
+
+    change(version_1 / "student" / LESSON, edit)
+    posenc("upgrade", version_1 / "student")
+    cells = json.loads((version_1 / "student" / LESSON).read_bytes())["cells"]
+    assert text(cells[find(cells, "from ml_dtypes")]).endswith("# mine")
+    lessons, theirs = cells[find(cells, "def scaled(") :][:2]
+    assert "base=10000" in text(lessons)
+    assert (theirs["cell_type"], "# mine\n```" in text(theirs)) == ("markdown", True)
+
+
+def test_a_teachers_choices_outlast_an_upgrade(version_1):
+    def edit(cells):
+        cells[find(cells, 'check("blend"')]["metadata"]["nbgrader"]["points"] = 5
+        n = find(cells, "def raised_base")
+        del cells[n - 1 : n + 2]
+
+    folder = version_1 / "nbgrader"
+    (folder / "01_why_position.ipynb").unlink()
+    change(folder / LESSON, edit)
+    posenc("upgrade", folder)
+    cells = json.loads((folder / LESSON).read_bytes())["cells"]
+    assert cells[find(cells, 'check("blend"')]["metadata"]["nbgrader"]["points"] == 5
+    assert "raised_base" not in "".join(map(text, cells))
+    assert not (folder / "01_why_position.ipynb").exists()
+
+
+@given(st.data())
+def test_nothing_written_is_lost_however_the_cells_were_handled(data):
+    old = editions.clean_lesson("02_worked_example.ipynb", "student")
+    stamp, cells, written = Stamp(**old["metadata"]["posenc"]), old["cells"], []
+    for step in range(data.draw(st.integers(0, 12))):
+        n = data.draw(st.integers(0, len(cells) - 1))
+        action = data.draw(st.sampled_from(["edit", "add", "copy", "move", "no id", "delete"]))
+        if action == "edit":
+            cells[n]["source"] = f"{text(cells[n])}\n# {step}!"
+            written.append(f"# {step}!")
+        elif action in ("add", "copy"):
+            cells.insert(n, cells[n] | {"source": f"{text(cells[n]) * (action == 'copy')} {step}?"})
+            written.append(f" {step}?")
+        elif action == "move":
+            cells.insert(data.draw(st.integers(0, len(cells) - 1)), cells.pop(n))
+        elif action == "no id":
+            cells[n].pop("id", None)
+        elif not any(words in text(cells[n]) for words in written):
+            del cells[n]
+    new = editions.clean_lesson("02_worked_example.ipynb", "student")
+    dropped = data.draw(st.sampled_from([c for c in new["cells"] if c["cell_type"] == "markdown"]))
+    new["cells"].remove(dropped)
+    new["cells"][0]["source"] = "Rewritten"
+    ids = [cell["id"] for cell in new["cells"]]
+
+    merged = carry_over(old, stamp, new, keep_edits=True)
+    nbformat.validate(nbformat.from_dict(merged))
+    assert all(words in "".join(map(text, merged["cells"])) for words in written)
+    assert [cell["id"] for cell in merged["cells"] if cell["id"] in ids] == ids
+
+
+def test_an_editor_that_gives_every_cell_a_new_id(version_1):
+    def edit(cells):
+        cells[find(cells, "first_lost_position =")]["source"] = ANSWER
+        for n, cell in enumerate(cells):
+            cell["id"], cell["metadata"] = str(n), {}
+
+    change(version_1 / "student" / LESSON, edit)
+    posenc("upgrade", version_1 / "student")
+    expected = [ANSWER if s == "first_lost_position = ..." else s for s in clean_sources(LESSON)]
+    assert sources(version_1 / "student" / LESSON) == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"\xff\xfe\x00", b'{"cells": [', b"[]", b'{"cells": [1]}', b"[" * 10**5,
+     b'{"cells": [], "metadata": {}, "nbformat": 4}'],
+    ids=len,
+)  # fmt: skip
+def test_what_is_not_our_lesson_is_left_alone_and_named(version_1, capsys, follow, content):
+    folder = version_1 / "student"
+    (folder / LESSON).write_bytes(content)
+    (folder / "README.md").write_text("My own notes")
+    assert posenc("upgrade", folder) == 0
+    left = capsys.readouterr().out.split("Left alone:")[1]
+    assert (LESSON in left, "README.md" in left) == (True, True)
+    assert (files(folder)[LESSON], files(folder)["README.md"]) == (content, b"My own notes")
+
+    assert posenc("reset", folder / LESSON, "--keep-answers") == 1
+    follow(capsys.readouterr().err)
+    assert sources(folder / LESSON) == clean_sources(LESSON)
+    assert [path.read_bytes() for path in folder.glob(f"backups/*/{LESSON}")] == [content]
+
+
+@pytest.mark.parametrize("writes", [0, 5, 16, 26])
+def test_killed_in_the_middle_of_a_file_and_run_again(version_1, tmp_path, writes):
+    folder = version_1 / "student"
+    change(folder / LESSON, work_on)
+    before, undisturbed = files(folder), shutil.copytree(folder, tmp_path / "undisturbed")
+    code = f"""if True:
+        import itertools, os, sys
+        from posenc import cli
+        calls = itertools.count()
+        os.fsync = lambda file: next(calls) == {writes} and (os.ftruncate(file, 99), os._exit(9))
+        cli.main(["upgrade", sys.argv[1]])"""
+    assert subprocess.run([sys.executable, "-c", code, folder], check=False).returncode == 9
+    assert posenc("upgrade", folder) == posenc("upgrade", undisturbed) == 0
+    assert files(undisturbed).items() <= files(folder).items()
+    for name, content in before.items():
+        assert content in [path.read_bytes() for path in folder.glob(f"backups/*/{name}")]
+
+
+def test_a_save_during_the_upgrade_wins(version_1, monkeypatch, capsys):
+    lesson = version_1 / "student" / LESSON
+    monkeypatch.setattr(os, "fsync", lambda _: lesson.write_text("just saved"))
+    posenc("upgrade", lesson.parent)
+    assert lesson.read_text() == "just saved"
+    assert "saved a moment ago" in capsys.readouterr().out
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such permissions")
+def test_a_private_lesson_stays_private(version_1):
+    (lesson := version_1 / "student" / LESSON).chmod(0o600)
+    posenc("upgrade", lesson.parent)
+    (backup,) = lesson.parent.glob("backups/*")
+    assert lesson.stat().st_mode & 0o077 == backup.stat().st_mode & 0o077 == 0
+
+
+def test_copy_says_that_an_upgrade_waits_and_its_advice_works(version_1, capsys, follow):
+    folder = version_1 / "student"
+    before = files(folder)
+    posenc("copy", folder)
+    assert before.items() <= files(folder).items()
+    follow(capsys.readouterr().out)
+    assert sources(folder / LESSON) == clean_sources(LESSON)
+    posenc("copy", folder)
+    assert "is waiting" not in capsys.readouterr().out
+
+
+def test_a_later_release_is_taken_up_and_never_undone(tmp_path, monkeypatch, capsys):
+    mine, later = tmp_path / "mine", shutil.copytree(editions.LESSONS, tmp_path / "later")
+    posenc("copy", mine)
+    change(mine / LESSON, work_on)
+    change(later / LESSON, lambda cells: cells[0].update(source="Rewritten"))
+    shutil.copy(later / "01_why_position.ipynb", later / "99_new.ipynb")
+    with monkeypatch.context() as release:
+        release.setattr(editions, "LESSONS", later)
+        release.setattr(editions, "__version__", "10.0")
+        changes = Folder(mine).upgrade()
+    assert (changes.replaced, changes.added) == ([LESSON], ["99_new.ipynb"])
+    assert sources(mine / LESSON)[:2] == ["My name", "Rewritten"]
+    assert posenc("upgrade", mine) == 1
+    assert "later posenc" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("edition", editions.EDITIONS)
+@pytest.mark.parametrize("name", ["11", "11_long_context", LESSON])
+def test_reset_gives_the_folders_own_edition(version_1, monkeypatch, edition, name):
+    monkeypatch.chdir(folder := version_1 / edition)
+    change(folder / LESSON, work_on)
+    before = files(folder)
+    assert posenc("reset", name) == 0
+    assert sources(folder / LESSON) == clean_sources(LESSON, edition)
+    assert files(next(folder.glob("backups/*"))) == {LESSON: before[LESSON]}
+    assert files(folder) | {LESSON: before[LESSON]} == before
+
+
+def test_keep_answers_brings_back_text_and_pictures(tmp_path, monkeypatch):
+    def spoil(cells):
+        work_on(cells)
+        cells[1]["source"] = "scribble"
+        del cells[find(cells, "## Exercises")]
+        for cell in cells:
+            cell.get("outputs", []).clear()
+
+    monkeypatch.chdir(tmp_path)
+    posenc("copy", "posenc-lessons")
+    change(lesson := tmp_path / "posenc-lessons" / LESSON, spoil)
+    assert posenc("reset", "11", "--keep-answers") == 0
+    work_on(expected := editions.clean_lesson(LESSON, "student")["cells"])
+    assert sources(lesson) == [text(cell) for cell in expected]
+    assert (
+        lesson.read_bytes().count(b"image/png")
+        == (editions.LESSONS / LESSON).read_bytes().count(b"image/png")
+        > 0
+    )
+
+
+def test_pasted_solutions_are_a_students_answers(version_1):
+    folder = version_1 / "student"
+    shutil.copy(version_1 / "solutions" / LESSON, folder)
+    posenc("upgrade", folder)
+    assert exercises.catalogue()["blend"].source in sources(folder / LESSON)
+    assert sources(folder / "12_images.ipynb") == clean_sources("12_images.ipynb")
+
+
+def test_refusals_say_what_to_do(tmp_path, capsys, monkeypatch, follow):
+    monkeypatch.chdir(tmp_path)
+    assert posenc("reset", "99") == posenc("upgrade", editions.LESSONS) == posenc("upgrade") == 1
+    said = capsys.readouterr().err
+    assert ("no lesson '99'" in said, "own source" in said) == (True, True)
+    assert not list(tmp_path.iterdir())
+    follow(said)
+    assert posenc("upgrade") == 0
