@@ -1,28 +1,32 @@
-"""An explorer rebuilt the usual way: `interact`, with a new pyplot figure for every change.
-
-It runs the explorer's own drawing routine, so the picture and its pixel density are the same.
-"""
+"""What an explorer is measured against: the usual way to make one, and no picture at all."""
 
 import ipywidgets as widgets
 import matplotlib.pyplot as plt
-import numpy as np
 from IPython import get_ipython
+from IPython.display import display
 
-from posenc.plots import Picture
+from posenc.drawing.figure import Picture
+from posenc.explore._controls import allowed
 
 
 def with_interact(explorer):
+    """`interact`, with a new pyplot figure of the same Scene, at the same density, each time."""
     get_ipython().run_line_magic("config", "InlineBackend.figure_formats = ['retina']")
-    for control in explorer.controls.values():
-        control.unobserve(explorer._update, "value")
+    explorer._moving = True  # so that it no longer answers its controls
 
     def draw(**values):
         for name, ceiling in explorer._ceilings(**values).items():
-            capped = np.minimum(values[name], ceiling)
-            values[name] = tuple(capped) if capped.ndim else int(capped)
-        figure = plt.figure(FigureClass=lambda **_: Picture())
-        figure.set_dpi(100)  # "retina" doubles it
-        print(explorer.view(figure, **values))
+            values[name] = allowed(widgets.IntSlider(max=ceiling), values[name])
+        scene = explorer.view(**values)
+        plt.figure(FigureClass=lambda **_: Picture(scene)).set_dpi(100)  # "retina" doubles it
+        print(scene.readout)
         plt.show()
 
     widgets.interact(draw, **explorer.controls)
+
+
+def empty_round_trip():
+    """Plain ipywidgets: a slider, and a label that Python sets to its value."""
+    slider, label = widgets.IntSlider(description="Empty"), widgets.Label("0")
+    slider.observe(lambda change: setattr(label, "value", str(change.new)), "value")
+    display(widgets.VBox([slider, label.add_class("posenc-readout")]))

@@ -82,11 +82,7 @@ class Student:
             raw = self.inbox.get(timeout=PATIENCE)
             if not raw:
                 raise ConnectionError("the kernel's websocket closed")
-            reply = (
-                {"msg_type": "picture", "content": {}}
-                if isinstance(raw, bytes)
-                else json.loads(raw)
-            )
+            reply = json.loads(raw)
             if reply["msg_type"] == "error":
                 raise RuntimeError(reply["content"]["evalue"])
             replies.append(reply)
@@ -138,7 +134,7 @@ class Student:
             time.sleep(rng.uniform(0, 2 * pause))
             start, update = time.perf_counter(), {"method": "update", "state": {"value": value}}
             replies = self.send("comm_msg", {"comm_id": self.slider, "data": update})
-            if not any(reply["msg_type"] == "picture" for reply in replies):
+            if not any("frame" in str(reply["content"])[:200] for reply in replies):
                 raise RuntimeError("the slider moved, and no picture came")
             times.append(time.perf_counter() - start)
         return times

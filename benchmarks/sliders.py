@@ -1,43 +1,54 @@
-"""Key press to decoded picture in real JupyterLab on a 2x display: ours beside `interact`."""
+"""From a key press or the pointer to the new picture, in real JupyterLab on a 2x display."""
 
+import json
 import os
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-import nbformat
-
 from posenc import explore
-from posenc.explore.tabs import SHELVES
+from posenc.explore._controls import is_slider
 from tools import lab
 
 from .timing import header, row
 
-PRESSES = 11
-LARGE = {
-    "heatmap": {"length": 470, "d_model": 490, "row": 300},
-    "curves": {"length": 190, "d_model": 300, "pairs": (0, 100)},
+MOVES = 11
+WORDS = " ".join(["one two three four five six seven eight"] * 3)
+LARGEST = {
+    "word_order": {"sentence": WORDS, "strength": 1},
+    "counting": {"length": 60},
+    "clocks": {"d_model": 120},
+    "worked_example": {"sentence": WORDS, "d_model": 12},
+    "curves": {"length": 190, "d_model": 500, "pairs": (0, 9)},
+    "wavelengths": {"d_model": 500},
+    "heatmap": {"length": 500, "d_model": 490, "row": 200},
     "similarity": {"length": 240, "d_model": 490},
-    "learned": {"length": 490, "view": "similarity", "start": 100},
-    "worked_example": {"sentence": "one two three four five six seven eight nine ten"},
+    "embedding_sum": {"sentence": WORDS, "d_model": 248},
+    "learned": {"length": 500, "view": "similarity", "start": 100},
+    "alibi": {"length": 120, "n_heads": 30},
+    "trained": {"sequence": "BADGE CAFE HEADACHE" * 8},
+    "patches": {"height": 30, "width": 30, "d_model": 248},
 }
 
-# Starts a clock at the next key press, and stops it once a new picture in the cell is decoded.
+# Starts a clock at the next input, and stops it once the cell's new output is there, with every
+# image in it decoded. For a live picture, that waits for the frame in which the browser draws it.
 WATCH = """cell => {
-    const picture = () => cell.querySelector('.jp-OutputArea img');
-    const before = picture().src;
+    const state = () => [...cell.querySelectorAll('.posenc-readout, .posenc-picture > svg, .jp-RenderedImage')]
+        .map(part => part.innerHTML).join('');
+    const before = state();
     window.answered = new Promise(resolve => {
         let start;
-        addEventListener('keydown', () => start = performance.now(), {once: true, capture: true});
+        for (const type of ['keydown', 'pointermove'])
+            addEventListener(type, () => start ??= performance.now(), {once: true, capture: true});
         const observer = new MutationObserver(async () => {
-            const image = picture();
-            if (!image?.src || image.src === before) return;
+            if (['', before].includes(state())) return;
             observer.disconnect();
-            await image.decode();
-            resolve(performance.now() - start);
+            await Promise.all([...cell.querySelectorAll('img, image')].map(image => image.decode()));
+            requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
         });
-        observer.observe(cell, {subtree: true, childList: true, attributeFilter: ['src']});
+        observer.observe(cell, {subtree: true, childList: true, characterData: true, attributeFilter: ['src']});
         setTimeout(() => { observer.disconnect(); resolve(null); }, 1500);
     });
 }"""
@@ -49,69 +60,126 @@ def running(*sources):
     os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])  # so that cells can import from here
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
-        cells = [nbformat.v4.new_code_cell(source) for source in sources]
-        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), home / "bench.ipynb")
+        lab.write_notebook(home / "bench.ipynb", *sources)
         with lab.posenc_lab(home, home / "home") as server, lab.browser_page(1280, 900, 2) as page:
             lab.open_notebook(page, server, "bench.ipynb")
             lab.command(page, "notebook:run-all-cells")
             yield page
 
 
-def press_times(page, source, label):
-    """Times of key presses that each go to a new value, turning back only at the slider's end."""
+def timed(page, cell, act):
+    times = []
+    for n in range(MOVES):
+        page.wait_for_timeout(40 + 17 * n / MOVES)  # meet every phase of a frame
+        cell.evaluate(WATCH)
+        act(n)
+        times.append(page.evaluate("window.answered"))
+    return median([time for time in times if time is not None])  # a step may change nothing
+
+
+def press_time(page, source, label):
+    """Each press goes to a new value, turning back only at the slider's end."""
     cell = lab.scroll_to(page, source)
-    cell.locator(".jp-OutputArea img").wait_for()
-    handle, times, key = lab.handle(cell, label), [], "ArrowRight"
+    handle, key = lab.handle(cell, label), "ArrowRight"
     handle.focus()
-    while len(times) < PRESSES:
-        page.wait_for_timeout(30 + 17 * len(times) / PRESSES)  # meet every phase of a frame
+
+    def press(_):
+        nonlocal key
         now, low, high = (
-            float(handle.get_attribute(f"aria-value{end}")) for end in ("now", "min", "max")
+            float(handle.get_attribute(f"aria-value{e}")) for e in ("now", "min", "max")
         )
         key = {high: "ArrowLeft", low: "ArrowRight"}.get(now, key)
-        cell.evaluate(WATCH)
         page.keyboard.press(key)
-        times.append(page.evaluate("window.answered"))
-    return [time for time in times if time is not None]  # some steps leave the picture as it was
+
+    return timed(page, cell, press)
 
 
-def race(name, start):
-    explorer, call = getattr(explore, name)(**start), f"explore.{name}(**{start})"
-    labels = [c.description for c in explorer.controls.values() if "Slider" in type(c).__name__]
-    imports = "from posenc import explore\nfrom benchmarks.baseline import with_interact"
-    sources = f"{call}  # ours", f"with_interact({call})"
-    with running(imports, *sources) as page:
-        for label in labels:
-            ours, theirs = (median(press_times(page, source, label)) for source in sources)
-            row(name + ", large" * bool(start), label, ours, theirs, f"{theirs / ours:.1f}x")
-            lab.command(page, "notebook:run-all-cells")  # back to the starting values
+def drag_time(page, source, panel):
+    """The pointer goes round the middle of the first panel that can be touched."""
+    cell = lab.scroll_to(page, source)
+    way = [(0.3, 0.35), (0.42, 0.7), (0.33, 0.2), (0.2, 0.85), (0.45, 0.1), (0.3, 0.6)]
+    points = [
+        lab.on_screen(cell, panel.left + x * panel.width, panel.top + y * panel.height)
+        for x, y in way
+    ]
+    page.mouse.move(*points[-1])
+    page.mouse.down()
+    took = timed(page, cell, lambda n: page.mouse.move(*points[n % len(points)]))
+    page.mouse.up()
+    return took
 
 
-def floor():
-    """What is left with no drawing at all: Jupyter's messages, and the browser's own work."""
-    source = (
-        "ready = explore.curves()\n"
-        "frames = [explore.curves(position=n)._painter.png() for n in (1, 2)]\n"
-        "ready.view = lambda picture, **values: str(values)\n"
-        "ready._painter.png = lambda: frames[ready.values['position'] % 2]\n"
-        "ready"
+def in_the_kernel(explorer, sliders):
+    """Python's time for a frame and the frame's size, for the slider that costs most."""
+    sent, worst = [], (0, 0)
+    explorer.screen._hear(None, {"kind": "size", "pixels": 1680}, None)
+    explorer.screen.send = lambda said: sent.append(len(json.dumps(said)))
+    for control in sliders:
+        times = []
+        for n in range(MOVES):
+            name = "index" if hasattr(control, "index") else "value"
+            now, step = getattr(control, name), getattr(control, "step", 1)
+            down = n % 6 < 3 if control.value != control.min else False
+            start = time.perf_counter()
+            if isinstance(now, tuple):
+                control.value = (now[0], now[1] + (-1 if down else 1))
+            else:
+                setattr(
+                    control, name, now + (-step if down or control.value == control.max else step)
+                )
+            times.append(1000 * (time.perf_counter() - start))
+        worst = max(worst, (median(times), median(sent[-MOVES:]) / 1000))
+        explorer.reset()
+    return worst
+
+
+def race(page, name, start):
+    explorer, call = explore.EXPLORERS[name](**start), f"explore.{name}(**{start})"
+    sliders = [control for control in explorer.controls.values() if is_slider(control)]
+    sources = [f"{call}  # ours", "empty_round_trip()  # floor"]
+    sources += [f"with_interact({call})"] * (name in ("heatmap", "curves"))
+    page.evaluate(
+        """sources => sources.forEach((source, n) => window.jupyterapp.shell.currentWidget
+            .content.widgets[n + 1].model.sharedModel.setSource(source))""",
+        [*sources, ""][:3],
     )
-    with running("from posenc import explore", source) as page:
-        row(
-            "curves, drawn beforehand",
-            "Position",
-            median(press_times(page, source, "Position")),
-            "",
-            "",
-        )
+    lab.command(page, "notebook:run-all-cells")
+    ours, theirs = [], []
+    for control in sliders:
+        ours.append(press_time(page, sources[0], control.description))
+        lab.scroll_to(page, sources[0]).get_by_role("button", name="Reset").click()
+        if sources[2:]:
+            theirs.append(press_time(page, sources[2], control.description))
+            lab.command(page, "notebook:run-all-cells")  # back to the starting values
+    touched = [panel for panel in explorer.scene.panels if panel.touch]
+    pointer = [drag_time(page, sources[0], touched[0])] if touched else []
+    floor = press_time(page, sources[1], "Empty")
+    leads = [other / own for own, other in zip(ours, theirs, strict=False)]
+    row(
+        name + ", largest" * bool(start),
+        f"{min(ours):.0f} to {max(ours):.0f}",
+        f"{pointer[0]:.0f}" if pointer else "",
+        f"{floor:.0f}",
+        f"{max(ours + pointer) / floor:.1f}x",
+        f"{min(leads):.1f}x to {max(leads):.1f}x" if leads else "",
+        *(f"{figure:.1f}" for figure in in_the_kernel(explorer, sliders)),
+    )
 
 
 def main():
-    header("explorer", "slider", "ours, ms", "interact, ms", "lead")
-    floor()
-    for shelf in SHELVES.values():
-        for make in shelf.values():
-            race(make.__name__, {})
-    for name, start in LARGE.items():
-        race(name, start)
+    header(
+        "explorer",
+        "sliders, ms",
+        "pointer, ms",
+        "empty, ms",
+        "worst / empty",
+        "lead over interact",
+        "kernel, ms",
+        "KB",
+    )
+    imports = "from posenc import explore\nfrom benchmarks.baseline import *"
+    with running(imports, "", "", "") as page:
+        for name in explore.EXPLORERS:
+            race(page, name, {})
+            if name in LARGEST:
+                race(page, name, LARGEST[name])

@@ -46,6 +46,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("exercises", "explore", "plots", "pretrained", "training"):
+    if name in ("drawing", "exercises", "explore", "plots", "pretrained", "training"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

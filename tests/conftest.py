@@ -18,10 +18,14 @@ def notebooks():
     return {path.name: json.loads(path.read_bytes()) for path in editions.LESSONS.glob("*.ipynb")}
 
 
-@pytest.fixture
-def page(need):
+@pytest.fixture(scope="session")
+def has_browser(need):
     need(importlib.util.find_spec("playwright"), "Playwright comes with the browser extra")
     need(lab.CHROMIUM, "there is no chromium on PATH")
+
+
+@pytest.fixture
+def page(has_browser):
     with lab.browser_page() as page:
         yield page
 

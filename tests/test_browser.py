@@ -3,6 +3,8 @@
 import importlib.util
 import sys
 
+import pytest
+
 from posenc import cli
 from tools import lab
 from tools.lab import expect
@@ -10,11 +12,10 @@ from tools.lab import expect
 
 def assert_slider_moves_picture(scope, label):
     picture = scope.locator(f"{lab.PICTURE}:visible")
-    expect(picture).to_have_js_property("naturalWidth", 1680)
-    before, address = picture.screenshot(), picture.get_attribute("src")
+    before, readout = picture.screenshot(), scope.locator(".posenc-readout:visible")
+    said = readout.inner_text()
     lab.handle(scope, label).press("ArrowRight")
-    expect(picture).not_to_have_attribute("src", address)
-    expect(picture).to_have_js_property("complete", True)
+    expect(readout).not_to_have_text(said)
     assert picture.screenshot() != before
 
 
@@ -72,3 +73,26 @@ def test_voila_serves_the_playground_without_code(page, tmp_path, need):
         expect(page.get_by_text("This column is")).to_be_in_viewport(ratio=1)
         assert_slider_moves_picture(page, "Probe row")
         assert "import" not in page.inner_text("body")
+
+
+@pytest.mark.parametrize("as_on_a_hub", [False, True])
+def test_saved_and_reopened_on_a_new_server(page, tmp_path, as_on_a_hub):
+    name, readout = "04_heatmap.ipynb", "PE(20, 42) = -0.956"
+    cli.main(["copy", str(tmp_path / "lessons")])
+    program = ("jupyterlab", "--allow-root") if as_on_a_hub else ("posenc", "lab")
+    with lab.posenc_lab(tmp_path / "lessons", tmp_path / "monday", program=program) as server:
+        lab.open_notebook(page, server, name)
+        lab.command(page, "notebook:run-all-cells")
+        cell = lab.scroll_to(page, "explore.heatmap()")
+        expect(cell.locator(".posenc-readout")).to_contain_text(readout)
+        lab.command(page, "docmanager:save")
+        assert_slider_moves_picture(cell, "Probe row")  # saving leaves it live
+        lab.command(page, "docmanager:save")
+    assert b"widget-view" not in (tmp_path / "lessons" / name).read_bytes()
+    with lab.posenc_lab(tmp_path / "lessons", tmp_path / "tuesday", program=program) as server:
+        lab.open_notebook(page, server, name)
+        cell = lab.scroll_to(page, "explore.heatmap()")
+        expect(cell.locator(".jp-RenderedImage img")).to_have_js_property("naturalWidth", 1680)
+        expect(cell.get_by_text(readout)).to_be_visible()
+        expect(cell.get_by_text("Run the cells to move it")).to_be_visible()
+        assert "model not found" not in page.inner_text("body")

@@ -4,6 +4,7 @@ import csv
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -189,6 +190,7 @@ def test_real_nbgrader_marks_three_students(tmp_path, nbgrader):
     assert "there is no longest sentence" in right
     assert "UserWarning: mind the gap" in right
     assert "Which values does this loop" in partly
+    assert re.search(r'alt="a sentence[^"]*table[^>]*>\s*<pre[^>]*>“cat” is at position 1', right)
 
 
 def test_a_handed_out_assignment_gains_nothing(

@@ -1,3 +1,4 @@
+import dataclasses
 import math
 import sys
 import textwrap
@@ -218,6 +219,12 @@ def test_a_wrong_table_is_drawn_beside_the_right_one():
     assert [table.shape for table in feedback.tables.values()] == [(4, 5), (5, 4)]
     assert "<img" in feedback._repr_html_()
     assert "color" not in feedback._repr_html_().split("<img")[0]
+
+
+def test_a_difference_too_small_to_see_is_outlined():
+    feedback = check("any_width_table", lambda n, d: encode(n, d) * (np.arange(d) < d - d % 2))
+    assert feedback.wrong_cells == [[1, 4], [2, 4]]
+    assert feedback._repr_html_() != dataclasses.replace(feedback, wrong_cells=())._repr_html_()
 
 
 def test_a_question_is_never_marked_right():

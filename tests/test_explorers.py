@@ -1,24 +1,25 @@
-"""Every explorer with every control at its ends: what nbval cannot see."""
+"""What holds for every explorer, with every control at its ends."""
 
 import html
-import inspect
-import io
 import itertools
+import xml.etree.ElementTree as ElementTree
 from functools import cache
 
 import ipywidgets as widgets
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from matplotlib.text import Text
-from PIL import Image
 
-from posenc import explore, pretrained, training
-from posenc.explore.tabs import SHELVES
-from posenc.plots import _words
+from posenc import explore, pretrained, stills, training
+from posenc.drawing import Cells, figure, svg
+from posenc.drawing.pointing import tip_at
+from posenc.explore._controls import is_slider, read, written
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-MAKERS = {make.__name__: make for shelf in SHELVES.values() for make in shelf.values()}
+NAMES = list(explore.EXPLORERS)
 SENTENCES = [
     "",
     "word",
@@ -29,9 +30,9 @@ SENTENCES = [
     "$5or$6 $x$",
     "<b>bold</b> & co",
     r"a_b^c \frac",
-    "naïve café",
+    "naïve café internationalization",
     "猫 が 座った",
-    "party 🥳",
+    "party 🥳 👩‍👩‍👧‍👦",
     "W" * 80,
 ]
 
@@ -48,23 +49,21 @@ def supplies(name):
 
 
 def make(name, **start):
-    return MAKERS[name](**supplies(name), **start)
+    return explore.EXPLORERS[name](**supplies(name), **start)
 
 
 def ends(control):
-    if isinstance(control, widgets.SelectionSlider):
-        return [control.options[0][1], control.options[-1][1]]
     if isinstance(control, widgets.Dropdown):
         return list(control.options)
     if isinstance(control, widgets.IntRangeSlider):
         return [(control.min,) * 2, (control.max,) * 2, (control.min, control.max)]
-    if isinstance(control, widgets.IntSlider):
+    if is_slider(control):
         return [control.min, control.max]
     return [False, True] if isinstance(control, widgets.Checkbox) else ["", "a b c d e f g h " * 20]
 
 
-def pixels(png):
-    return np.asarray(Image.open(io.BytesIO(png)).convert("RGB")).astype(int)
+def drawn(explorer, density=2):
+    return "".join(svg.parts(explorer.view(**explorer.values), density))
 
 
 def lettering(picture):
@@ -72,10 +71,9 @@ def lettering(picture):
     for panel in picture.axes:
         for ax in (panel, *panel.child_axes):
             texts = [child for child in ax.get_children() if isinstance(child, Text)]
-            for axis in (ax.xaxis, ax.yaxis):
-                if ax.axison and axis.get_visible():
-                    texts += [axis.label, *axis.get_ticklabels()]
-            yield from (t for t in texts if ax.get_visible() and t.get_text().strip())
+            for axis in (ax.xaxis, ax.yaxis) if ax.axison else ():
+                texts += [axis.label, *axis.get_ticklabels()]
+            yield from (text for text in texts if text.get_text().strip())
 
 
 def assert_legible(explorer):
@@ -89,30 +87,25 @@ def assert_legible(explorer):
         assert not box.overlaps(other_box), f"{text!r} overlaps {other!r} at {explorer.values}"
 
 
-def test_the_playground_holds_every_explorer():
-    functions = {name for name in explore.__all__ if inspect.isfunction(getattr(explore, name))}
-    assert functions == {*MAKERS, "playground"}
-
-
-@pytest.mark.parametrize("name", MAKERS)
-def test_each_control_changes_something_at_each_end(name):
-    explorer = make(name)
-    start = explorer.values
+@pytest.mark.parametrize("name", NAMES)
+def test_each_control_changes_the_picture_and_reset_undoes_it(name):
+    explorer = make(name, **{"word_order": {"strength": 1}}.get(name, {}))
+    start, first = explorer.values, drawn(explorer)
     for key, control in explorer.controls.items():
-        assert len(control.description) >= 4
         frames = set()
         for value in (values := ends(control)):
             control.value = value
-            frames.add((bytes(explorer.image.value), explorer.readout.value))
+            frames.add("".join(svg.parts(explorer.scene, 2)))
+            assert explorer.values[key] == value
             assert explorer.text
             assert "nan" not in explorer.text.split()
             assert_legible(explorer)
         assert len(frames) == len(values), key
-        for other, value in start.items():
-            explorer.controls[other].value = value
+        explorer.reset()
+        assert (explorer.values, "".join(svg.parts(explorer.scene, 2))) == (start, first)
 
 
-@pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.parametrize("name", NAMES)
 def test_a_walk_through_the_corners_ends_as_a_fresh_drawing_would(name):
     explorer, rng = make(name), np.random.default_rng(0)
     for _ in range(4):
@@ -120,20 +113,38 @@ def test_a_walk_through_the_corners_ends_as_a_fresh_drawing_would(name):
             values = ends(control)
             control.value = values[rng.integers(len(values))]
         assert_legible(explorer)
+        ElementTree.fromstring(f"<svg>{drawn(explorer)}</svg>")
     fresh = make(name, **explorer.values)
-    assert fresh.text == explorer.text
-    assert np.abs(pixels(fresh.image.value) - pixels(explorer.image.value)).max() <= 8
+    assert (fresh.text, drawn(fresh, 1)) == (explorer.text, "".join(svg.parts(explorer.scene, 1)))
 
 
-@pytest.mark.parametrize("name", MAKERS)
-def test_the_quick_painter_agrees_with_matplotlib(name):
-    explorer, saved = make(name), io.BytesIO()
-    explorer.picture.savefig(saved)
-    ours, theirs = pixels(explorer.image.value), pixels(saved.getvalue())
-    # An edge between two cells may fall one pixel apart.
-    nearby = [np.roll(theirs, step, (0, 1)) for step in itertools.product((-1, 0, 1), repeat=2)]
-    matched = np.any([np.abs(ours - other).max(axis=2) <= 8 for other in nearby], axis=0)
-    assert np.count_nonzero(~matched) < 200
+@pytest.mark.parametrize("name", NAMES)
+@settings(max_examples=8)
+@given(
+    st.lists(st.tuples(st.floats(-50, 900), st.floats(-50, 450)), min_size=2, max_size=4),
+    st.integers(200, 1700),
+)
+def test_the_pointer_may_go_anywhere_on_any_display(name, path, pixels):
+    explorer = make(name)
+    explorer.screen._hear(None, {"kind": "size", "pixels": pixels}, None)
+    for n, (x, y) in enumerate(path):
+        explorer.screen._hear(None, {"kind": "drag" if n else "press", "x": x, "y": y}, None)
+    assert explorer.text == make(name, **explorer.values).text
+    for panel in explorer.scene.panels:
+        for cells in (panel.visible(mark) for mark in panel.marks if isinstance(mark, Cells)):
+            assert cells.values.shape[0] <= panel.height * pixels / 840 + 1e-6
+            assert cells.values.shape[1] <= panel.width * pixels / 840 + 1e-6
+    explorer.close()
+
+
+def test_rows_that_do_not_fit_are_paged_to_the_probe_and_never_blended():
+    scene = explore.heatmap(length=512, row=300, column=0).scene
+    cells = scene.panels[0]
+    assert "position (256 of 512)" in "".join(svg.parts(scene, 1))
+    np.testing.assert_allclose(
+        cells.visible(scene["table"]).values[:, 0], np.sin(np.arange(256, 512))
+    )
+    assert tip_at(scene, *cells.pixel(0, 300)).words == "position 300, dimension 0: -0.9998"
 
 
 @pytest.mark.parametrize("name", ["worked_example", "word_order", "embedding_sum"])
@@ -142,46 +153,24 @@ def test_a_sentence_shows_as_typed(name, sentence, caplog):
     explorer = make(name)
     explorer.controls["sentence"].value = sentence
     words = sentence.split()
-    assert html.escape(" · ".join(words[:10])) in explorer.readout.value
-    assert ("190 more left out" in explorer.text) == (len(words) == 200)
-    drawn = {text.get_text(): text for text in lettering(explorer.picture)}
-    for word in words[:10]:
-        if len(word) < 12 and max(word) < "ǿ":
-            assert not drawn[word].get_parse_math()
+    assert " · ".join(words[:24]) in explorer.text
+    assert ("176 more left out" in explorer.text) == (len(words) == 200)
+    live = [
+        text.text for text in ElementTree.fromstring(f"<svg>{drawn(explorer)}</svg>").iter("text")
+    ]
+    still = {text.get_text(): text for text in lettering(explorer.picture)}
+    for word in (word for word in words[:24] if len(word) <= 20):
+        assert word in live
+        assert max(word) > "ǿ" or not still[word].get_parse_math()
     assert_legible(explorer)
     assert not caplog.records
 
 
-def test_a_word_without_a_font_gets_a_stand_in(monkeypatch):
-    monkeypatch.setattr(_words, "_family_with", lambda c: "DejaVu Sans" if c.isascii() else None)
+def test_in_a_still_a_word_without_a_font_gets_a_stand_in(monkeypatch):
+    monkeypatch.setattr(figure, "_family_with", lambda c: "DejaVu Sans" if c.isascii() else None)
     explorer = make("worked_example", sentence="a 猫")
     assert "word 1" in [text.get_text() for text in lettering(explorer.picture)]
     assert "猫" in explorer.text
-
-
-@pytest.mark.parametrize(
-    ("name", "start", "expected"),
-    [
-        ("worked_example", {"position": 4, "dimension": 3}, "cos(4 / 10) = cos(0.4) = +0.921"),
-        ("word_order", {}, "output: 0.000 · 0.000 · 0.000"),
-        (
-            "heatmap",
-            {"d_model": 4, "layout": "split", "row": 1, "column": 2},
-            "+0.540. This column is the cosine of pair 0",
-        ),
-        ("similarity", {"d_model": 512}, "first rises after offset 43"),
-        ("shift", {"offset": 6, "base": 10000}, "distance 0.658"),
-        ("rope", {"key_position": 101, "offset": 4, "frequency": 0.5}, "Score: +0.478"),
-        ("t5", {"offset": -200}, "bucket 15"),
-        (
-            "trained",
-            {"sequence": "ab c\tdé<", "encoding": "T5"},
-            "The answer is A.\nLeft out, as the model knows only A to H: é<",
-        ),
-    ],
-)
-def test_readouts(name, start, expected):
-    assert expected in make(name, **start).text
 
 
 @pytest.mark.parametrize(
@@ -192,39 +181,124 @@ def test_a_bad_starting_value_is_refused_by_name(start):
         explore.heatmap(**start)
 
 
-@pytest.mark.parametrize("name", ["clocks", "curves", "patches", "similarity"])
-def test_a_typed_width_snaps_to_a_step(name):
+@pytest.mark.parametrize(
+    ("name", "typed", "value", "shown"),
+    [
+        ("start", "5,000", 5000, "5,000"),
+        ("start", " 5 000 ", 5000, "5,000"),
+        ("start", "１２", 12, "12"),
+        ("start", "1e9", 10_000, "10,000"),
+        ("start", "−4", 0, "0"),
+        ("d_model", "13", 12, "12"),
+        ("length", "many", 64, "64"),
+        ("length", "nan", 64, "64"),
+        ("length", "", 64, "64"),
+        ("base", "12345", 12345, "12,345"),
+        ("base", "2,5", 2.5, "2.5"),
+        ("base", "1", 2, "2"),
+    ],
+)
+def test_what_is_typed_is_what_shows_and_what_is_used(name, typed, value, shown):
+    explorer = explore.heatmap()
+    explorer._numbers[name].value = typed
+    assert (explorer.values[name], explorer._numbers[name].value) == (value, shown)
+    assert explorer.text == explore.heatmap(**{name: value}).text
+
+
+@given(st.integers(-(10**6), 10**6) | st.sampled_from([0.001, 0.15, 1234.5]))
+def test_a_number_reads_back_as_it_is_written(value):
+    assert read(widgets.IntSlider(), written(value)) == value
+
+
+def test_a_value_set_from_python_is_the_one_that_is_used():
+    explorer = explore.heatmap(column=100)
+    explorer.controls["base"].value = 100
+    assert explorer.text.startswith("PE(20, 100) = -0.167")
+    for name, value, used in ("base", 123.5, 123.5), ("base", 0.5, 2), ("d_model", 13, 12):
+        explorer.controls[name].value = value
+        assert (explorer.values[name], explorer._numbers[name].value) == (used, str(used))
+        assert explorer.text == explore.heatmap(**explorer.values).text
+
+
+@pytest.mark.parametrize(
+    ("name", "moved", "low"),
+    [("curves", "d_model", 2), ("heatmap", "length", 1), ("trained", "sequence", "")],
+)
+def test_a_slider_that_was_pushed_down_comes_back(name, moved, low):
     explorer = make(name)
-    explorer.controls["d_model"].value = 13
-    assert explorer.values["d_model"] == 12
+    start = explorer.values
+    explorer.controls[moved].value = low
+    assert explorer.values != start | {moved: low}
+    explorer.controls[moved].value = start[moved]
+    assert explorer.values == start
 
 
-def test_a_base_between_two_steps_is_kept():
-    assert explore.heatmap(base=12345).values["base"] == 12345
+def test_a_function_that_fails_leaves_no_stale_picture():
+    explorer = explore.heatmap(encoding=lambda n, d: np.ones((n, d)) * (1 / (n - 5)))
+    with pytest.raises(ZeroDivisionError):
+        explorer.controls["length"].value = 5
+    assert (
+        "ZeroDivisionError" in explorer.text,
+        "<image" in "".join(svg.parts(explorer.scene, 1)),
+    ) == (True, False)
+    explorer.controls["length"].value = 6
+    assert "+1.000" in explorer.text
 
 
-def test_running_a_cell_again_closes_its_earlier_explorers(monkeypatch):
+def test_no_old_score_shows_while_a_model_trains(monkeypatch):
+    shown, model = [], supplies("trained")["models"]["T5"]
+    monkeypatch.setattr(training, "train", lambda *_: shown.append("training") or model)
+    explorer = explore.trained()
+    monkeypatch.setattr(
+        explorer.screen, "send", lambda said: shown.append(said["frame"]["readout"])
+    )
+    explorer.controls["encoding"].value = "T5"
+    assert shown[1:] == ["", "training", explorer.text]
+
+
+def test_what_is_saved_has_the_still_and_the_readout_and_no_widget():
+    explorer = explore.worked_example(sentence="<b> $1 $2")
+    data, metadata = explorer._repr_mimebundle_()
+    assert explorer.text in data["text/plain"]
+    other = {"data": {stills.WIDGET_VIEW: {}}, "metadata": {}}
+    notebook = {"cells": [{"outputs": [{"data": data, "metadata": metadata}, other]}]}
+    for _ in range(2):
+        stills.settle(notebook)
+    still, words, theirs = notebook["cells"][0]["outputs"]
+    assert set(still["data"]) == {"image/png", "text/plain"}
+    assert html.escape(explorer.text) in words["data"]["text/html"]
+    assert stills.WIDGET_VIEW in theirs["data"]  # someone else's, in a notebook that is no lesson
+
+
+@pytest.mark.parametrize("opener", [explore.clocks, explore.playground])
+def test_running_a_cell_again_closes_all_that_its_earlier_runs_made(monkeypatch, opener):
     def run(cell, number):
         header = {"metadata": {"cellId": cell}, "header": {"msg_id": number}}
         shell = type("Shell", (), {"parent_header": header, "history_manager": None})
-        monkeypatch.setattr("posenc.explore._explorer.get_ipython", lambda: shell)
-        return explore.clocks()
+        with monkeypatch.context() as patch:
+            patch.setattr("posenc.explore._lifetime.get_ipython", lambda: shell)
+            widget = opener()
+        if opener is explore.playground:  # a click on a tab belongs to no cell
+            widget.selected_index = 1
+        return widget
 
     made = [run("a", 1), run("a", 1), run("b", 2), run("a", 3)]
-    assert [explorer.comm is None for explorer in made] == [True, True, False, False]
+    assert [widget.comm is None for widget in made] == [True, True, False, False]
+    alive = len(widgets.widget._instances)
+    run("a", 4)
+    assert len(widgets.widget._instances) == alive
 
 
 def test_the_playground_builds_a_tab_when_it_is_opened(monkeypatch):
     def offline(name):
         raise pretrained.Unavailable("run posenc fetch")
 
-    def page(tabs, index):
-        return tabs.children[index].children[0]
+    def page(tabs, title):
+        tabs.selected_index = tabs.titles.index(title)
+        return tabs.children[tabs.selected_index].children[0]
 
     monkeypatch.setattr(pretrained, "position_table", offline)
     tabs = explore.playground()
-    assert isinstance(page(page(tabs, 0), 0), explore.Explorer)
-    assert isinstance(page(tabs, 4), widgets.Label)
-    tabs.selected_index = 4
-    page(tabs, 4).selected_index = 1
-    assert "posenc fetch" in page(page(tabs, 4), 1).value
+    assert tabs.children[1].children[0].value == "Loading…"
+    assert isinstance(page(page(tabs, "Why"), "Clocks"), explore.Explorer)
+    assert "posenc fetch" in page(page(tabs, "Trained"), "Helix").value

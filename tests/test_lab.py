@@ -6,7 +6,6 @@ import re
 import urllib.error
 import urllib.request
 
-import nbformat
 import pytest
 
 from posenc.course import editions
@@ -62,9 +61,7 @@ def type_in_a_terminal(page, line):
 
 def test_upgrade_from_a_terminal_and_reset_from_a_cell(page, tmp_path, version_1):
     folder = version_1 / "student"
-    notes = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("!posenc reset 3")])
-    notes.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(notes, folder / "notes.ipynb")
+    lab.write_notebook(folder / "notes.ipynb", "!posenc reset 3")
     with lab.posenc_lab(folder, tmp_path / "home", **BARE) as server:
         lab.open_notebook(page, server, "notes.ipynb")
         lab.command(page, "notebook:run-all-cells")

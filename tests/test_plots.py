@@ -1,19 +1,21 @@
-"""Each picture by its artists' data, limits and labels."""
+"""The plot functions by their artists, and the two ways to draw a Scene against each other."""
+
+import base64
+import io
+import re
 
 import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from PIL import Image
 
-from posenc import plots
-from posenc.plots.evidence import principal_components
+import posenc
+from posenc import explore, plots
+from posenc.drawing import svg
 
 pytestmark = pytest.mark.filterwarnings("error")
-
-
-def words(ax):
-    return ax.get_title("left"), ax.get_xlabel(), ax.get_ylabel()
 
 
 def cells(ax):
@@ -25,185 +27,135 @@ def texts(ax):
 
 
 def labelled(ax, label):
-    return next(line for line in ax.lines if line.get_label() == label).get_data()
-
-
-def hands(ax):
-    return [line for line in ax.lines if line.get_markevery() == [1]]
+    return next(line for line in ax.lines if line.get_label() == label)
 
 
 def tips(ax):
-    return [np.diff(hand.get_xydata(), axis=0)[0] for hand in hands(ax)]
+    return [
+        np.diff(line.get_xydata(), axis=0)[0] for line in ax.lines if len(line.get_xdata()) == 2
+    ]
 
 
 def test_the_heatmap_has_a_fixed_scale_and_a_colour_bar():
     (ax,) = plots.heatmap([[0.1, 0.2, 0.3], [0, 0, -0.0001]], start=10, digits=2).axes
     image, (bar,) = ax.images[0], ax.child_axes
-    assert (image.get_clim(), image.get_cmap().name, image.get_interpolation()) == (
-        (-1, 1),
-        "RdYlBu_r",
-        "nearest",
+    assert (image.get_clim(), image.get_interpolation()) == ((-1, 1), "nearest")
+    assert_allclose(
+        image.to_rgba(np.array([[-1.0, 0, 1]]))[0, :, :3] * 255,
+        [[49, 54, 149], [255, 255, 191], [165, 0, 38]],
+        atol=1,
     )
     assert (ax.get_xlim(), ax.get_ylim()) == ((-0.5, 2.5), (11.5, 9.5))
-    assert words(ax) == ("", "dimension", "position")
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("dimension", "position")
     assert texts(ax) == ["+0.10", "+0.20", "+0.30", "+0.00", "+0.00", "+0.00"]
-    assert bar.get_ylim() == (-1, 1)
-    assert cells(bar)[[0, -1], 0].tolist() == [1, -1]
+    assert (cells(bar)[[0, -1], 0].tolist(), texts(bar)) == ([1, -1], ["-1", "+1", "0"])
 
 
-def test_more_cells_than_pixels_show_a_window():
+def test_the_scale_holds_the_data_or_says_that_it_does_not():
+    bias = posenc.alibi_bias(8, 16)[0]
+    assert plots.heatmap(bias).axes[0].images[0].get_clim() == (-7.5, 0)
+    assert plots.heatmap([[-3, 40]]).axes[0].images[0].get_clim() == (-40, 40)
+    assert texts(plots.heatmap(bias, limits=(-2, 0)).axes[0].child_axes[0]) == ["≤-2", "0"]
+    assert "clipped" in plots.heatmap(bias, limits=(-2, 0), bar=False).axes[0].get_xlabel()
+    assert "≥+1" in texts(
+        plots.side_by_side({"a": [[5]], "b": [[0]]}, limits=(-1, 1)).axes[1].child_axes[0]
+    )
+
+
+@pytest.mark.parametrize("rows", [None, np.arange(3000)])
+def test_more_cells_than_pixels_show_a_window(rows):
     table = np.random.default_rng(0).random((3000, 2000))
-    (ax,) = plots.heatmap(table).axes
-    rows, columns = cells(ax).shape
-    assert rows <= ax.bbox.height
-    assert columns <= ax.bbox.width
-    assert_allclose(cells(ax), table[:rows, :columns])
-    assert f"first {rows} of 3,000" in ax.get_ylabel()
+    (ax,) = plots.heatmap(table, rows=rows).axes
+    height, width = cells(ax).shape
+    assert height <= round(ax.bbox.height)
+    assert width <= round(ax.bbox.width)
+    assert_allclose(cells(ax), table[:height, :width])
+    assert f"first {height} of 3,000" in ax.get_ylabel()
+    assert len(ax.get_yticks()) < 30
 
 
 def test_side_by_side_shares_one_scale():
-    left, right = plots.side_by_side({"a": [[1, np.nan]], "b": [[-3.14]]}).axes
+    left, right = plots.side_by_side({"a": [[1, np.nan]], 2: [[-3.14]]}).axes
     assert left.images[0].get_clim() == right.images[0].get_clim() == (-3.2, 3.2)
-    assert (words(left)[0], cells(right).tolist()) == ("a", [[-3.14]])
+    assert (right.get_title("left"), cells(right).tolist()) == ("2", [[-3.14]])
 
 
 def test_the_worked_example():
     (ax,) = plots.worked_example(["The", "cat", "sat", "on", "mat"], cell=(4, 2)).axes
     assert_allclose(cells(ax)[4], [-0.757, -0.654, 0.389, 0.921, 0.040, 0.999, 0.004, 1], atol=5e-4)
-    assert {"mat", "-0.757", "pair 3", "7 cos"} <= set(texts(ax))
+    assert {"-0.757", "pair 3"} <= set(texts(ax))
+    assert (ax.get_yticklabels()[4].get_text(), ax.get_xticklabels()[7].get_text()) == (
+        "mat",
+        "7 cos",
+    )
     assert ax.patches[0].get_xy() == (1.5, 3.5)
 
 
-def test_the_probes_show_one_row_and_one_column():
-    table, row, column = plots.probed_heatmap(9, 4, start=100, layout="split", row=2, column=1).axes
-    assert_allclose(column.lines[0].get_xdata(), np.sin(np.arange(100, 109) / 100))
-    assert_allclose(
-        [line.get_ydata() for line in row.lines], [np.sin([102, 1.02]), np.cos([102, 1.02])]
-    )
-    assert column.get_ylim() == table.get_ylim() == (108.5, 99.5)
-    assert words(column)[0] == "Dim. 1"
-
-
-def test_curves_and_their_hands():
-    waves, dials = plots.curves([1, 2], length=30, position=7).axes
-    for label, wave in ("dimension 2", np.sin), ("dimension 3", np.cos):
-        x, y = labelled(waves, label)
-        assert_allclose(y, wave(x / 10))
-    assert (waves.get_xlim(), waves.get_xlabel()) == ((-0.5, 29.5), "position")
-    assert_allclose(tips(dials), [[np.sin(a), np.cos(a)] for a in (0.7, 0.07)])
-
-
-def test_clock_hands_before_and_after_a_shift():
+def test_curves_clocks_and_wavelengths():
+    waves, dial, *_ = plots.curves([1, 2], length=30, position=7).axes
+    x, y = labelled(waves, "dimension 3").get_data()
+    assert_allclose(y, np.cos(x / 10))
+    assert_allclose(tips(dial), [[np.sin(0.7), np.cos(0.7)]])
     (ax,) = plots.clocks(2, 4, offset=3).axes
     assert_allclose(tips(ax), [[np.sin(a), np.cos(a)] for a in (2, 5, 0.02, 0.05)])
     assert "turned 0.030 rad" in texts(ax)
-
-
-def test_wavelengths_on_a_log_axis():
     (ax,) = plots.wavelengths(8).axes
     points = [line.get_ydata()[0] for line in ax.lines if line.get_marker() == "o"]
     assert_allclose(points, [6.283, 62.83, 628.3, 6283], rtol=1e-4)
     assert ax.get_yscale() == "log"
-    assert ax.get_ylim()[1] > labelled(ax, "2π × base")[1][0] == pytest.approx(62831.85)
 
 
 def test_a_pair_keeps_its_colour():
     colours = [
-        hands(plots.clocks(1).axes[0])[2].get_color(),
-        hands(plots.curves([2], 64).axes[1])[0].get_color(),
+        plots.clocks(1, 6).axes[0].lines[-1].get_color(),
+        labelled(plots.curves([2], 64).axes[0], "dimension 4").get_color(),
         plots.worked_example(["a"]).axes[0].lines[2].get_color(),
-        plots.probed_heatmap(column=5).axes[2].lines[0].get_color(),
+        labelled(explore.heatmap(column=5).picture.axes[2], "wave").get_color(),
         plots.wavelengths().axes[0].lines[-2].get_color(),
     ]
     assert set(colours) == {plots.pair_colour(2)} != {plots.pair_colour(1)}
 
 
 def test_lines():
-    (ax,) = plots.lines({"up": [1, 2, np.nan], "down": [0, -4, -8]}, x=[5, 6, 7], ylabel="$y$").axes
-    assert_allclose(labelled(ax, "down"), [[5, 6, 7], [0, -4, -8]])
+    (ax,) = plots.lines({"up": [1, 2, np.nan], 0.5: [0, -4, -8]}, x=[5, 6, 7], ylabel="$y$").axes
+    assert_allclose(labelled(ax, "0.5").get_data(), [[5, 6, 7], [0, -4, -8]])
     assert ax.get_ylim() == pytest.approx((-8.6, 2.6))
-    assert (texts(ax), ax.yaxis.label.get_parse_math()) == (["up", "down"], False)
+    assert (texts(ax), ax.yaxis.label.get_parse_math()) == (["up", "0.5"], False)
 
 
-def test_two_orders_and_counting():
-    left, right = plots.two_orders("abc", [2, 1, 0], np.eye(3), 2 * np.eye(3)).axes
-    assert (texts(left), texts(right), cells(right).max()) == (list("abc"), list("cba"), 2)
-    steps = plots.counting(np.array([[0, 0], [3, 4], [3, 5]])).axes[1]
-    assert labelled(steps, "step")[1].tolist() == [5, 1]
+@pytest.mark.parametrize("names", [["RoPE", *"abc"], [*"abcde", "none", "T5"]])
+def test_no_two_lines_share_a_colour(names):
+    (ax,) = plots.lines(dict.fromkeys(names, (1, 2))).axes
+    assert len({labelled(ax, name).get_color() for name in names}) == len(names)
 
 
-def test_similarity_ignores_length():
-    matrix, curve = plots.similarity(np.array([[2.0, 0], [3, 4], [0, -1]]), 1).axes
-    assert_allclose(cells(matrix), [[1, 0.6, 0], [0.6, 1, -0.8], [0, -0.8, 1]])
-    assert_allclose(labelled(curve, "Similarity to position 1")[1], [0.6, 1, -0.8])
+def test_accuracy_shows_each_seed_and_their_mean_for_any_number_of_entries():
+    axes = plots.accuracy({f"no. {n}": [[100, 40], [90, 60]] for n in range(7)}, [16, 32]).axes
+    assert [list(line.get_ydata()) for line in axes[6].lines[:3]] == [[100, 40], [90, 60], [95, 50]]
+    assert [label.get_text() for label in axes[6].get_xticklabels()] == ["16", "32"]
 
 
-def test_patches():
-    flat, grid = plots.patches(2, 3, 4, row=1, column=0).axes
-    assert cells(flat)[0, 2] == pytest.approx((np.cos(1) + np.cos(0.01)) / 2)
-    assert cells(grid)[0, 2] == pytest.approx((np.cos(1) + np.cos(2)) / 2)
-    assert words(flat) == ("One flat index", "column", "row")
-
-
-def test_rope_arrows():
-    dial, chart = plots.rope_arrows(2, 3, 0.1).axes
-    key_angle = np.arctan2(0.8, 0.6)
-    assert_allclose(tips(dial), [[np.cos(a), np.sin(a)] for a in (0.5, key_angle + 0.2)])
-    x, y = chart.lines[1].get_data()
-    assert_allclose(y, np.cos(0.1 * x - key_angle), atol=1e-12)
-    assert_allclose(chart.lines[2].get_xydata(), [[3, np.cos(0.3 - key_angle)]])
-
-
-def test_the_stretched_ladder_shades_unfinished_turns():
-    left, right = plots.stretched_ladder(
-        np.array([1, 0.1, 0.01]), np.array([1, 0.05, 0.0025]), 100
-    ).axes
-    assert_allclose(right.lines[0].get_ydata(), [1, 2, 4])
-    assert_allclose(left.lines[-1].get_ydata(), [6.283, 125.66, 2513.3], rtol=1e-4)
-    assert left.patches[0].get_x() == 1.5
-
-
-def test_biases_and_attention():
-    before, after = np.full((2, 2), 0.5), np.array([[1, 0], [0.2, 0.8]])
-    matrix, chart = plots.biased_attention(-np.eye(2), before, after, 1).axes
-    assert (labelled(chart, "ALiBi")[1].tolist(), words(matrix)[1:]) == (
-        [0.2, 0.8],
-        ("key position", "query position"),
-    )
-    assert_allclose(
-        plots.buckets(3).axes[1].lines[0].get_data(), [[-2, -1, 0, 1, 2], [2, 1, 0, 17, 18]]
-    )
-    assert labelled(plots.attention(after, 0).axes[1], "Where query 0 looks")[1].tolist() == [1, 0]
-
-
-def test_accuracy_shows_each_seed_and_their_mean():
-    (ax,) = plots.accuracy({"mine": [[100, 40], [90, 60]]}, [16, 32]).axes
-    assert [line.get_ydata().tolist() for line in ax.lines] == [[100, 40], [90, 60], [95, 50]]
-    assert [label.get_text() for label in ax.get_xticklabels()] == ["16", "32"]
-
-
-def test_principal_components_of_a_box():
-    corners = (np.array(list(np.ndindex(2, 2, 2, 2))) - 0.5) * [1, 8, 2, 4] + 100
-    points, shares = principal_components(corners)
-    assert_allclose(shares, np.array([64, 16, 4]) / 85)
-    assert_allclose(np.abs(points), [[4, 2, 1]] * 16)
-    left, _ = plots.compared({"a": points, "b": points}, "components", start=5).axes
-    assert_allclose(labelled(left, "2nd"), [np.arange(5, 21), points[:, 1]])
-
-
-def test_a_path_seen_from_above():
-    (ax,) = plots.path_in_space(np.array([[2.0, 0, 0], [0, 1, 1]]), turn=0, tilt=90).axes
-    assert_allclose(ax.collections[0].get_segments(), [[[1, 0], [0, 0.5]]], atol=1e-12)
+@pytest.mark.parametrize(
+    ("message", "call"),
+    [
+        ("rows has 1 labels for 2", lambda: plots.heatmap(np.eye(2), rows=["a"])),
+        ("limits", lambda: plots.heatmap(np.eye(2), limits=(1, 1))),
+        ("series must be a dict", lambda: plots.lines([1, 2])),
+        ("tokens.*split", lambda: plots.worked_example("a b")),
+    ],
+)
+def test_refusals(message, call):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()
 
 
 @pytest.mark.parametrize(
     "draw",
     [
         lambda ax: plots.heatmap(np.eye(3), ax=ax),
-        lambda ax: plots.lines({"a": [1, 2]}, ax=ax),
+        lambda ax: plots.lines({"a": [1, 2], "b": [2, 1]}, ax=ax),
         lambda ax: plots.clocks(3, ax=ax),
         lambda ax: plots.wavelengths(ax=ax),
-        lambda ax: plots.path_in_space(np.eye(3), ax=ax),
         lambda ax: plots.worked_example(["a", "b"], ax=ax),
     ],
 )
@@ -214,3 +166,16 @@ def test_one_panel_goes_on_the_callers_axes(draw):
     figure.draw_without_rendering()
     assert (ax.has_data(), other.has_data()) == (True, False)
     assert dict(matplotlib.rcParams.copy().items()) == settings
+
+
+def test_the_svg_has_matplotlibs_colours_and_places():
+    explorer = explore.alibi(length=12)
+    live, (cells_ax, chart) = "".join(svg.parts(explorer.scene, 2)), explorer.picture.axes
+    png = Image.open(io.BytesIO(base64.b64decode(re.search('base64,([^"]*)', live)[1])))
+    ours, theirs = (
+        np.asarray(png.convert("RGBA")),
+        cells_ax.images[0].to_rgba(cells(cells_ax), bytes=True),
+    )
+    assert (ours * (ours[..., 3:] > 0) == theirs).all()
+    first = chart.transData.transform(labelled(chart, "ALiBi").get_xydata()[:2]) / 2
+    assert "M" + "".join(f"{x:.1f} {explorer.scene.height - y:.1f} " for x, y in first) in live

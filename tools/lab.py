@@ -10,8 +10,10 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import nbformat
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PICTURE = "img.widget-image"
+PICTURE = ".posenc-picture > svg"
 
 
 def free_port():
@@ -57,7 +59,7 @@ def serving(command, home, port, **environment):
 
 
 @contextmanager
-def posenc_lab(folder, home, *jupyter_args, **environment):
+def posenc_lab(folder, home, *jupyter_args, program=("posenc", "lab"), **environment):
     """Run `posenc lab`, and yield what the server says of itself: its url, token and hostname."""
     port = free_port()
     quiet = home / "CONFIG/lab/user-settings/@jupyterlab/apputils-extension"
@@ -66,7 +68,14 @@ def posenc_lab(folder, home, *jupyter_args, **environment):
         '{"fetchNews": "false", "checkForUpdates": false}'
     )
     command = [
-        *(sys.executable, "-m", "posenc", "lab", str(folder), "--", f"--port={port}"),
+        *(
+            sys.executable,
+            "-m",
+            *program,
+            str(folder),
+            *["--"] * ("lab" in program),
+            f"--port={port}",
+        ),
         *("--no-browser", "--expose-app-in-browser", "--LabApp.extension_manager=readonly"),
         *jupyter_args,
     ]
@@ -78,14 +87,16 @@ def posenc_lab(folder, home, *jupyter_args, **environment):
 
 
 @contextmanager
-def browser_page(width=1280, height=720, scale=1):
+def browser_page(width=1280, height=720, scale=1, touch=False):
     from playwright.sync_api import sync_playwright  # only in the browser extra
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
         try:
             page = browser.new_page(
-                viewport={"width": width, "height": height}, device_scale_factor=scale
+                viewport={"width": width, "height": height},
+                device_scale_factor=scale,
+                has_touch=touch,
             )
             page.set_default_timeout(120_000)
             yield page
@@ -108,6 +119,13 @@ def open_notebook(page, server, name=None):
         """() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status
             === 'idle'"""
     )
+
+
+def write_notebook(path, *sources):
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), path)
 
 
 def command(page, name, **arguments):
@@ -135,3 +153,15 @@ def scroll_to(page, text):
 def handle(scope, label):
     """The handle of the slider with this label."""
     return scope.locator(f".widget-slider:has(label:text-is('{label}')) .noUi-handle").last
+
+
+def number_box(scope, label):
+    return scope.get_by_role("textbox", name=label, exact=True)
+
+
+def on_screen(scope, x, y):
+    """Where on the page a pixel of an explorer's Scene is."""
+    picture = scope.locator(f"{PICTURE}:visible")
+    picture.scroll_into_view_if_needed()
+    box = picture.bounding_box()
+    return box["x"] + x * box["width"] / 840, box["y"] + y * box["width"] / 840

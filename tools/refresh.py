@@ -16,8 +16,9 @@ from gallery import redraw
 from nbclient import NotebookClient
 from PIL import Image
 
+from posenc.stills import settle
+
 ROOT = Path(__file__).resolve().parents[1]
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 METADATA = {
     "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -35,18 +36,18 @@ def refresh(path: Path) -> None:
         coalesce_streams=True,
         resources={"metadata": {"path": path.parent}},
     ).execute()
+    notebook.metadata = {"posenc": {}}  # so that it is settled as a student's copy would be
+    settle(notebook)
     notebook.metadata = METADATA
     for cell in notebook.cells:
         cell.metadata = {k: v for k, v in cell.metadata.items() if k in ("tags", "slideshow")}
         for output in cell.get("outputs", []):
-            _settle(output.get("data", {}))
+            _shrink(output.get("data", {}))
     text = nbformat.writes(nbformat.from_dict(notebook))
     path.write_text(text + "\n", encoding="utf-8", newline="\n")
 
 
-def _settle(data: dict[str, Any]) -> None:
-    # A saved widget view opens as "model not found"; without it, the picture shows.
-    data.pop(WIDGET_VIEW, None)
+def _shrink(data: dict[str, Any]) -> None:
     if "image/png" in data:
         smaller = io.BytesIO()
         picture = Image.open(io.BytesIO(base64.b64decode(data["image/png"])))

@@ -1,10 +1,9 @@
 """What a check says, as HTML and as plain text."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any
 
 from .._arrays import Array
 from ._kinds import Exercise, Question
@@ -26,6 +25,7 @@ class Feedback:
     message: str
     diagnosis: str = ""
     tables: Mapping[str, Array] = field(default_factory=dict)
+    wrong_cells: Sequence[Sequence[int]] = ()
     warnings: tuple[str, ...] = ()
 
     @property
@@ -70,11 +70,16 @@ class Feedback:
         return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{"".join(parts)}</div>'
 
     def _picture(self) -> str:
-        from ..plots import side_by_side  # Matplotlib loads only if a picture is needed
+        from ..drawing import charts  # Matplotlib loads only if a picture is needed
+        from ..drawing.figure import Picture
+        from ..scenes import side_by_side
 
-        picture = side_by_side(self.tables, digits=2, xlabel="column", ylabel="row")
-        bundle: Any = picture._repr_mimebundle_()[0]
-        source = f"data:image/png;base64,{bundle['image/png']}"
+        scene = side_by_side(self.tables, digits=2, xlabel="column", ylabel="row")
+        for row, column in self.wrong_cells:
+            charts.outline(scene.panels[0], column, row)
+        if self.wrong_cells:
+            scene.panels[0].title += ", with wrong cells outlined"
+        source = f"data:image/png;base64,{Picture(scene)._repr_mimebundle_()[0]['image/png']}"
         return f'<img src="{source}" width="700" alt="Your table beside the right one">'
 
 

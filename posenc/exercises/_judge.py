@@ -135,7 +135,10 @@ def _explain(
         else:
             diagnosis = _ignored_argument(exercise, behaves_like)
     tables = _tables(got.value, expected) if exercise.picture else {}
-    return Feedback(exercise, Status.WRONG, message, diagnosis, tables)
+    wrong = []
+    if tables and tables["Yours"].shape == expected.shape:
+        wrong = np.argwhere(~results.close(tables["Yours"], expected, exercise.tolerance)).tolist()
+    return Feedback(exercise, Status.WRONG, message, diagnosis, tables, wrong)
 
 
 def _planted(exercise: Coding) -> Callable[..., Any] | None:

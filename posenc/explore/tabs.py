@@ -1,52 +1,36 @@
 """Every explorer on one page."""
 
 import html
-from collections.abc import Mapping
+import importlib
+import pkgutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
 
-from . import models, relative, sentences, sinusoids
+from ._explorer import Explorer
+from ._lifetime import close_whole, replace_earlier_runs
 
-# Two rows of tabs, since one row would have no room for the names.
-SHELVES = {
-    "Why": {
-        "Word order": sentences.word_order,
-        "Counting": sinusoids.counting,
-        "Clocks": sinusoids.clocks,
-    },
-    "Sinusoids": {
-        "Worked example": sentences.worked_example,
-        "Curves": sinusoids.curves,
-        "Wavelengths": sinusoids.wavelengths,
-        "Heatmap": sinusoids.heatmap,
-    },
-    "Geometry": {
-        "Shift": sinusoids.shift,
-        "Similarity": sinusoids.similarity,
-        "Adding": sentences.embedding_sum,
-        "Images": sinusoids.patches,
-    },
-    "In attention": {
-        "RoPE": relative.rope,
-        "ALiBi": relative.alibi,
-        "T5": relative.t5,
-        "Long context": relative.long_context,
-    },
-    "Trained": {"Toy model": models.trained, "Real tables": models.learned, "Helix": models.helix},
-}
+# Two rows of tabs, since one row would have no room for the names. Each lesson names its shelf.
+SHELVES: dict[str, dict[str, Callable[..., Explorer]]] = {}
+for _module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    if _module.name.startswith("lesson"):
+        _lesson = importlib.import_module(f"{__package__}.{_module.name}")
+        SHELVES.setdefault(_lesson.SHELF, {}).update(_lesson.TABS)
 
 
 def playground() -> widgets.Tab:
     """The explorers in tabs. Each is built when its tab is first opened."""
-    return _LazyTabs(SHELVES)
+    replace_earlier_runs(tabs := _LazyTabs(SHELVES))
+    return tabs
 
 
 class _LazyTabs(widgets.Tab):  # type: ignore[misc]
     def __init__(self, pages: Mapping[str, Any]) -> None:
         self._pages, self._built = list(pages.values()), set[int]()
         super().__init__(
-            [widgets.Box([widgets.Label("Loading…")]) for _ in pages], titles=list(pages)
+            [widgets.Box([widgets.HTML("Loading…")]) for _ in pages], titles=list(pages)
         )
         self.observe(self._open, "selected_index")
         self._open()
@@ -55,13 +39,22 @@ class _LazyTabs(widgets.Tab):  # type: ignore[misc]
         index = self.selected_index
         if index is None or index in self._built:
             return
-        page = self._pages[index]
+        page, (notice,) = self._pages[index], self.children[index].children
         try:
-            content = _LazyTabs(page) if isinstance(page, Mapping) else page()
+            self.children[index].children = [
+                _LazyTabs(page) if isinstance(page, Mapping) else page()
+            ]
+        except OSError as error:  # a download with no network; the next visit tries again
+            notice.value = f'<pre style="white-space: pre-wrap">{html.escape(str(error))}</pre>'
+        else:
             self._built.add(index)
-        except OSError as error:  # real tables with no network; the next visit tries again
-            content = widgets.HTML(html.escape(str(error)).replace("\n", "<br>"))
-        self.children[index].children = [content]
+            close_whole(notice)
+
+    def close(self) -> None:
+        close_whole(self)
 
     def __repr__(self) -> str:
         return "<Playground: run the cell to open it>"
+
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        return super()._repr_mimebundle_(**options), {"posenc": {}}

@@ -1,0 +1,70 @@
+"""The course's one look."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import Colormap
+
+from .._arrays import Array
+
+INK, GREY, FAINT, SHADE, PAPER = "#1a1a1a", "#6b6b6b", "#d4d4d4", "#ececec", "#ffffff"
+BLACK, WHITE = "black", "white"  # for marks on cells, whose colours no theme changes
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BRIGHT = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+# Paul Tol's muted colours.
+MUTED = ("#332288", "#aa4499", "#117733", "#999933", "#882255", "#44aa99", GREY)
+IN_THE_DARK = {
+    **{INK: "#eeeeee", GREY: "#a8a8a8", FAINT: "#4d4d4d", SHADE: "#2b2b2b", PAPER: "#111111"},
+    **{"#0072b2": "#3a9fe0", "#000000": "#ffffff", "#332288": "#9d8cff", "#aa4499": "#e07ad0"},
+    **{"#117733": "#4cbb6c", "#882255": "#e06b9a"},
+}
+LEVELS = 255  # odd, so that 0 has a colour of its own; a PNG's last entry is left for NaN
+
+
+class Scale(NamedTuple):
+    """Blue through yellow to red if it runs through 0, and otherwise dark to light."""
+
+    low: float
+    high: float
+
+    @property
+    def colours(self) -> Colormap:
+        return _colour_map("RdYlBu_r" if self.low < 0 < self.high else "viridis")
+
+    def levels(self, values: Array) -> Array:
+        """Each value's place among the colours; `LEVELS` for NaN and infinity."""
+        steps = np.subtract(values, self.low, dtype=np.float64)
+        steps *= LEVELS / (self.high - self.low)
+        np.clip(steps, 0, LEVELS - 1, out=steps)
+        steps[~np.isfinite(values)] = LEVELS
+        return np.asarray(steps.astype(np.uint8))
+
+
+def extremes(*tables: Array) -> tuple[float, float]:
+    """The least and the greatest finite value."""
+    finite = [part for table in tables if (part := table[np.isfinite(table)]).size]
+    lows, highs = [float(part.min()) for part in finite], [float(part.max()) for part in finite]
+    return min(lows, default=0), max(highs, default=0)
+
+
+def even_scale(*tables: Array) -> Scale:
+    """Centred on 0, and holding every finite value, rounded up to two figures."""
+    largest = max(map(abs, extremes(*tables))) or 1
+    unit = 10 ** (np.floor(np.log10(largest)) - 1)
+    limit = float(f"{np.ceil(largest / unit - 1e-5) * unit:.2g}")
+    return Scale(-limit, limit)
+
+
+def usual_scale(table: Array) -> Scale:
+    """From −1 to 1 if that holds the table, and otherwise as wide as it must be."""
+    (low, high), limit = extremes(table), max(even_scale(table).high, 1)
+    if limit == 1 or low < 0 < high:
+        return Scale(-limit, limit)
+    return Scale(0, limit) if high > 0 else Scale(-limit, 0)
+
+
+@cache
+def _colour_map(name: str) -> Colormap:
+    return colormaps[name].resampled(LEVELS)

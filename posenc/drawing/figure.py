@@ -1,0 +1,138 @@
+"""A Scene as a Matplotlib figure, for stills and for print.
+
+Everything is set on the artist, so Matplotlib's global settings stay as they were.
+"""
+
+import base64
+import io
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+
+from .colours import GREY, INK
+from .scene import NORMAL, SMALL, WIDTH, Box, Cells, Dots, Line, Mark, Panel, Scene
+
+INCH, POINT = 100, 0.72  # pixels of a Scene in an inch, and points in a pixel
+FIRST_CHOICE = "DejaVu Sans"  # ships with Matplotlib
+
+
+class Picture(Figure):
+    """A Matplotlib figure that shows itself in a notebook, with two dots to a pixel."""
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__((WIDTH / INCH, scene.height / INCH), dpi=2 * INCH, facecolor="white")
+        self.set_layout_engine("none")
+        FigureCanvasAgg(self)
+        self.description = scene.description
+        for panel in scene.panels:
+            panel.fit(2)
+        for panel in scene.panels:
+            draw(panel, self.add_axes(_within(panel, Panel(0, 0, WIDTH, scene.height))))
+
+    def __repr__(self) -> str:
+        return f"<Picture: {self.description}>"
+
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=2 * INCH, metadata={"Software": None})
+        shown = {"width": WIDTH, "alt": self.description}
+        return {"image/png": base64.b64encode(png.getvalue()).decode()}, {"image/png": shown}
+
+
+def draw(panel: Panel, ax: Axes) -> None:
+    ax.set(facecolor="none", autoscale_on=False, yscale="log" if panel.y.log else "linear")
+    ax.grid(False)
+    for order, mark in enumerate(panel.marks):
+        _draw_mark(panel, mark, ax).set_zorder(1 + order / len(panel.marks) * 3)
+    ax.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high))
+    title, font = _lettering(panel.title, NORMAL, bold=True)
+    ax.set_title(title, loc="left", y=1, **font)
+    if panel.bar:
+        draw(panel.bar, ax.inset_axes(_within(panel.bar, panel)))
+    if panel.axes == "-":
+        ax.set_axis_off()
+        if not any(isinstance(mark, Cells) for mark in panel.marks):
+            ax.set_aspect("equal")
+        return
+    ax.tick_params(colors=GREY, length=3)
+    ax.spines[:].set_color(GREY)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines["bottom"].set_visible("x" in panel.axes or "_" in panel.axes)
+    sides = (("x", panel.x, ax.xaxis, panel.width), ("y", panel.y, ax.yaxis, panel.height))
+    for name, ours, theirs, pixels in sides:
+        labels = ours.labels(pixels, across=name == "x") if name in panel.axes else {}
+        written = [_lettering(words, stand_in=f"word {at:g}") for at, words in labels.items()]
+        theirs.set_ticks([], minor=True)
+        theirs.set_ticks(list(labels), [words for words, _ in written])
+        for label, (_, font) in zip(theirs.get_ticklabels(), written, strict=True):
+            label.set(**font)
+        caption, font = _lettering(ours.caption * (name in panel.axes), NORMAL)
+        theirs.set_label_text(caption, **font)
+
+
+def _draw_mark(panel: Panel, mark: Mark, ax: Axes) -> Any:
+    if isinstance(mark, Cells):
+        part, (low, high) = panel.visible(mark), mark.scale
+        (rows, columns), x, y = part.values.shape, part.left - 0.5, part.top - 0.5
+        style: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest", "origin": "upper"}
+        extent, values = (x, x + columns, y + rows, y), part.values.astype(np.float64)
+        return ax.imshow(values, mark.scale.colours, vmin=low, vmax=high, extent=extent, **style)
+    if isinstance(mark, Box):
+        corner, size = (mark.x[0], mark.y[0]), (mark.x[1] - mark.x[0], mark.y[1] - mark.y[0])
+        style = {"color": mark.colour, "fill": not mark.width, "lw": mark.width * POINT}
+        return ax.add_patch(Rectangle(corner, *size, clip_on=False, **style))
+    if isinstance(mark, Line):
+        style = {"lw": mark.width * POINT, "ls": (0, mark.dashes) if mark.dashes else "-"}
+        style |= {"alpha": mark.opacity, "clip_on": mark.clipped, "solid_capstyle": "butt"}
+        return ax.add_line(Line2D(mark.x, mark.y, color=mark.colour, label=mark.name, **style))
+    if isinstance(mark, Dots):
+        x, y = np.atleast_1d(mark.x, mark.y)
+        inside = np.maximum(abs(panel.x.share(x) - 0.5), abs(panel.y.share(y) - 0.5)) < 0.5001
+        style = {"ms": mark.size * POINT, "mec": mark.edge, "mew": POINT * bool(mark.edge)}
+        style |= {"ls": "none", "marker": "o", "clip_on": False}
+        return ax.add_line(Line2D(x[inside], y[inside], color=mark.colour, **style))
+    words, font = _lettering(mark.words, mark.size, bold=mark.bold)
+    font["color"] = mark.colour
+    return ax.text(mark.x, mark.y, words, ha=mark.align, va="center", **font)
+
+
+def _within(inner: Panel, outer: Panel) -> tuple[float, float, float, float]:
+    """Left, bottom, width and height, as shares of the outer panel."""
+    below = outer.top + outer.height - inner.top - inner.height
+    left, bottom = (inner.left - outer.left) / outer.width, below / outer.height
+    return left, bottom, inner.width / outer.width, inner.height / outer.height
+
+
+def _lettering(
+    words: str, size: float = SMALL, *, bold: bool = False, stand_in: str = ""
+) -> tuple[str, dict[str, Any]]:
+    """The words and their font. What no installed font can draw gives way to a stand-in."""
+    if not all(map(_family_with, words)):
+        words = stand_in or "".join(c if _family_with(c) else f"U+{ord(c):04X}" for c in words)
+    families = list(dict.fromkeys([FIRST_CHOICE, *map(_family_with, words)]))
+    weight = "bold" if bold and len(families) == 1 else "normal"
+    font = {"family": families, "size": size * POINT, "weight": weight}
+    return words, font | {"color": INK, "parse_math": False}
+
+
+@lru_cache(maxsize=4096)
+def _family_with(character: str) -> str | None:
+    if " " <= character <= "~" or character == "\n":
+        return FIRST_CHOICE
+    plain = [
+        font
+        for font in font_manager.fontManager.ttflist
+        # Matplotlib's "Last Resort" font draws every character as a box.
+        if (font.style, font.weight) == ("normal", 400) and "Last Resort" not in font.name
+    ]
+    for font in sorted(plain, key=lambda font: (font.name != FIRST_CHOICE, font.name)):
+        if font_manager.get_font(font.fname).get_char_index(ord(character)):
+            return font.name
+    return None

@@ -1,0 +1,252 @@
+"""What a picture shows: panels, and marks in their data's own coordinates.
+
+Sizes are in pixels, from the top left corner of a picture that is `WIDTH` wide.
+"""
+
+import math
+import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from .._arrays import Array
+from .colours import GREY, INK, Scale
+
+WIDTH = 840  # fits JupyterLab on a screen 1280 wide
+SMALL, NORMAL = 14, 15
+
+
+@dataclass
+class Cells:
+    """A table of colours. Its first row is at y = `top`, and its first column at x = `left`."""
+
+    values: Array
+    scale: Scale
+    top: int = 0
+    left: int = 0
+    name: str = ""
+
+
+@dataclass
+class Line:
+    """A mark with a `name` gives its value to whoever points at it. NaN leaves a gap."""
+
+    x: Any
+    y: Any
+    colour: str = INK
+    _: KW_ONLY
+    width: float = 2.5
+    dashes: tuple[float, ...] = ()  # in widths of the line
+    opacity: float = 1
+    clipped: bool = True
+    name: str = ""
+
+
+@dataclass
+class Dots:
+    x: Any
+    y: Any
+    colour: str = INK
+    _: KW_ONLY
+    size: float = 8
+    edge: str | None = None
+    name: str = ""
+
+
+@dataclass
+class Text:
+    x: float
+    y: float
+    words: str
+    colour: str = INK
+    _: KW_ONLY
+    size: float = SMALL
+    align: str = "center"
+    bold: bool = False
+
+
+@dataclass
+class Box:
+    """Filled, or with a `width`, outlined."""
+
+    x: tuple[float, float]
+    y: tuple[float, float]
+    colour: str
+    width: float = 0
+
+
+Mark = Cells | Line | Dots | Text | Box
+
+
+@dataclass
+class Axis:
+    """Runs from `low` at the left or the bottom to `high`. Panels may share one."""
+
+    low: float = 0
+    high: float = 1
+    label: str = ""
+    _: KW_ONLY
+    ticks: Mapping[float, str] | None = None  # by default, a few round numbers
+    whole: bool = True
+    log: bool = False
+    cells: range | None = None  # the rows or columns that stand along it
+    focus: int | None = None  # the one that must show, if not all can
+    note: str = ""
+
+    def share(self, value: Any) -> Any:
+        """How far along the axis a value lies, from 0 to 1."""
+        if self.log:
+            return np.log(np.divide(value, self.low)) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
+
+    def value(self, share: float) -> float:
+        if self.log:
+            return float(self.low * (self.high / self.low) ** share)
+        return self.low + share * (self.high - self.low)
+
+    def labels(self, pixels: float, across: bool) -> dict[float, str]:
+        """The ticks within the limits: as many as have room on an axis this long."""
+        low, high = sorted((self.low, self.high))
+        if self.ticks is None:
+            few = high - low <= (12 if across else 8) and pixels / (high - low) > 22 and self.whole
+            most = 13 if few else 8 if pixels > 400 else 5
+            found = _round_ticks(low, high, most, self.whole, self.log)
+        else:
+            found = {place: text for place, text in self.ticks.items() if low <= place <= high}
+        if len(found) < 2:
+            return found
+        first, second, *_ = found
+        room = max(map(text_width, found.values())) + 5 if across else SMALL + 1
+        step = math.ceil(room / (pixels * abs(self.share(second) - self.share(first))))
+        return dict(list(found.items())[::step])
+
+    def fit(self, pixels: float) -> None:
+        """Show no more cells than pixels: blending invents colours, and skipping invents waves."""
+        size = max(int(pixels + 1e-6), 1)
+        if self.cells is None or len(self.cells) <= size:
+            return
+        page = 0 if self.focus is None else (self.focus - self.cells.start) // size
+        shown = self.cells[page * size : (page + 1) * size]
+        self.note = f"({'first ' * (page == 0)}{len(shown):,} of {len(self.cells):,})"
+        ends = shown.start - 0.5, shown.stop - 0.5
+        self.low, self.high = ends if self.low < self.high else ends[::-1]
+        self.cells = shown
+
+    @property
+    def caption(self) -> str:
+        return f"{self.label} {self.note}".strip()
+
+
+class Touch(NamedTuple):
+    """Where the pointer is and where it was pressed, in a panel's coordinates.
+
+    `settings` are the explorer's as they stood at the press.
+    """
+
+    x: float
+    y: float
+    x0: float
+    y0: float
+    settings: Mapping[str, Any]
+
+
+@dataclass
+class Panel:
+    """`touch` gives the settings that a click or a drag asks for."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+    title: str = ""
+    x: Axis = field(default_factory=Axis)
+    y: Axis = field(default_factory=Axis)
+    marks: list[Mark] = field(default_factory=list)
+    axes: str = "xy"  # which of the two have their ticks and label drawn; "-" for no frame at all
+    bar: "Panel | None" = None
+    touch: Callable[[Touch], Mapping[str, Any]] | None = None
+
+    def add(self, *marks: Mark) -> None:
+        self.marks += marks
+
+    def guide(self, *, x: float | None = None, y: float = 0, colour: str = GREY) -> None:
+        """A thin line across the panel: upright at `x` if that is given, or else level at `y`."""
+        ends = (
+            ([self.x.low, self.x.high], [y, y])
+            if x is None
+            else ([x, x], [self.y.low, self.y.high])
+        )
+        self.add(Line(*ends, colour, width=1.4))
+
+    def pixel(self, x: Any, y: Any) -> tuple[Any, Any]:
+        return self.left + self.width * self.x.share(x), self.top + self.height * (
+            1 - self.y.share(y)
+        )
+
+    def at(self, right: float, down: float) -> tuple[float, float]:
+        """The coordinates of a point this many pixels from the panel's top left corner."""
+        return self.x.value(right / self.width), self.y.value(1 - down / self.height)
+
+    def holds(self, x: float, y: float, margin: float = 0) -> bool:
+        """Whether this pixel of the picture is in the panel."""
+        return -margin <= x - self.left <= self.width + margin and (
+            -margin <= y - self.top <= self.height + margin
+        )
+
+    def visible(self, cells: Cells) -> Cells:
+        """The part of a table that is within the limits."""
+        rows = self.y.cells or range(cells.top, cells.top + cells.values.shape[0])
+        columns = self.x.cells or range(cells.left, cells.left + cells.values.shape[1])
+        part = cells.values[rows.start - cells.top :, columns.start - cells.left :]
+        return Cells(part[: len(rows), : len(columns)], cells.scale, rows.start, columns.start)
+
+    def fit(self, density: float) -> None:
+        self.x.fit(self.width * density)
+        self.y.fit(self.height * density)
+
+
+@dataclass
+class Scene:
+    """`description` is for those who cannot see it. The `readout` stands under a live picture."""
+
+    height: float
+    description: str
+    readout: str = ""
+    panels: list[Panel] = field(default_factory=list)
+
+    def panel(self, left: float, top: float, width: float, height: float, title: str = "") -> Panel:
+        self.panels.append(Panel(left, top, width, height, title))
+        return self.panels[-1]
+
+    def __getitem__(self, name: str) -> Any:
+        """The first mark with this name."""
+        for mark in (mark for panel in self.panels for mark in panel.marks):
+            if getattr(mark, "name", None) == name:
+                return mark
+        raise KeyError(name)
+
+
+@lru_cache(maxsize=4096)
+def text_width(words: str) -> float:
+    """About how many pixels these words take at the small size, in a wide font."""
+    width, joined = 0.0, False
+    for character in words:
+        if not joined and unicodedata.category(character) not in ("Mn", "Cf", "Sk"):
+            wide = unicodedata.east_asian_width(character) in "WF" or character in "MWmw@%"
+            width += 14 if wide else 4.8 if character in " .,:;'ijlftr" else 9
+        joined = character == "\N{ZERO WIDTH JOINER}"  # several emoji that show as one
+    return width
+
+
+@lru_cache(maxsize=1024)
+def _round_ticks(low: float, high: float, most: int, whole: bool, log: bool) -> dict[float, str]:
+    if log:
+        powers = range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)
+        return {10.0**p: f"{10.0**p:,.{max(0, -p)}f}" for p in powers[:: -(-len(powers) // 4) or 1]}
+    locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1)
+    places = np.asarray(locator.tick_values(low, high)).tolist()
+    return {place: f"{place:z,.10g}" for place in places if low <= place <= high}

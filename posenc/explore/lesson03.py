@@ -1,0 +1,99 @@
+"""Sine and cosine."""
+
+from functools import partial
+
+import numpy as np
+
+from .. import _validation as valid
+from .. import frequencies, scenes
+from .._arrays import Array
+from ..drawing import Scene, Touch
+from ..drawing.charts import signed
+from ._controls import Controls
+from ._dials import wound
+from ._explorer import Explorer
+from ._inputs import Encoding, own_table
+
+
+def curves(
+    *,
+    pairs: tuple[int, int] = (0, 3),
+    d_model: int = 16,
+    base: float | None = None,
+    length: int = 60,
+    position: int = 10,
+    encoding: Encoding | None = None,
+) -> Explorer:
+    """Waves and hands of up to four pairs, spread evenly over `pairs` = (first, last).
+
+    With `encoding`, your own function's columns are drawn, two at a time.
+    """
+    own = None if encoding is None else own_table(encoding, base=base)
+    controls = Controls()
+    controls.slider("position", "Position", position, 0, scenes.LONGEST_WAVE - 1)
+    controls.slider("length", "Length", length, 2, scenes.LONGEST_WAVE)
+    controls.span("pairs", "Pairs", pairs, 255)
+    controls.d_model(d_model, 512)
+    if own is None:
+        controls.base(10000.0 if base is None else base)
+
+    def view(
+        position: int, length: int, pairs: tuple[int, int], d_model: int, base: float = 1
+    ) -> Scene:
+        def columns(pair: int) -> Array:
+            assert own is not None
+            return np.vstack([np.arange(length), own(length, d_model).T[2 * pair : 2 * pair + 2]])
+
+        def drag(speed: float, at: Touch) -> dict[str, float]:
+            return {"position": wound(position, speed, at.x, at.y)}
+
+        shown, speeds = scenes.spread(*pairs), frequencies(d_model, base=base)
+        waves = columns if own else scenes.smooth_waves(length, d_model, base)
+        scene = scenes.curves(shown, length, position, waves, lanes=4)
+        for pair, chart, dial in zip(shown, scene.panels[::2], scene.panels[1::2], strict=True):
+            chart.touch = lambda at: {"position": at.x}
+            dial.touch = None if own else partial(drag, speeds[pair])
+        tips = "  ".join(f"({', '.join(map(signed, scene[f'pair {i}'].y))})" for i in shown)
+        if own:
+            scene.panels[0].title = "Your even columns (solid) and odd columns (dashed)"
+            scene.readout = f"Your (even, odd) values at position {position}, from the top:  {tips}"
+        else:
+            lengths = ";  ".join(f"{2 * np.pi / speeds[i]:,.1f}" for i in shown)
+            scene.readout = (
+                f"(sin, cos) at position {position}, from the top:  {tips}\n"
+                f"Wavelengths at d = {d_model}:  {lengths}"
+            )
+        return scene
+
+    return Explorer(
+        view,
+        controls,
+        lambda length, d_model, **_: {"position": length - 1, "pairs": d_model // 2 - 1},
+        play="position",
+    )
+
+
+def wavelengths(*, d_model: int = 16, base: float = 10000.0, length: int = 512) -> Explorer:
+    """The ladder of wavelengths, against the length of a text. Drag the text's line."""
+    controls = Controls()
+    controls.d_model(d_model, 512)
+    controls.base(base)
+    rungs = [2**n for n in range(2, 18)]
+    controls.ladder("length", "Text length", valid.integer("length", length), rungs)
+
+    def view(d_model: int, base: float, length: int) -> Scene:
+        scene = Scene(330, "wavelength against pair, on a log axis")
+        panel = scene.panel(120, 35, 540, 240)
+        lengths = scenes.ladder(panel, d_model, base, length)
+        panel.touch = lambda at: {"length": float(f"{at.y:.2g}")}
+        scene.readout = (
+            f"The longest wavelength is {lengths[-1]:,.1f}, and 2π × base is "
+            f"{scene['2π × base'].y[0]:,.1f}.\nPairs that turn fully within {length:,} positions: "
+            f"{np.count_nonzero(lengths <= length)} of {len(lengths)}."
+        )
+        return scene
+
+    return Explorer(view, controls)
+
+
+SHELF, TABS = "Sinusoids", {"Curves": curves, "Wavelengths": wavelengths}

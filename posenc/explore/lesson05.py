@@ -1,0 +1,101 @@
+"""Distance and shift."""
+
+import numpy as np
+
+from .. import frequencies, scenes, sinusoidal_position_encoding
+from ..drawing import Scene, Touch, charts
+from ..drawing.charts import signed
+from ..drawing.colours import BLACK, Scale
+from ..drawing.scene import WIDTH
+from ._controls import Controls
+from ._dials import nearest_dial, wound
+from ._explorer import Explorer
+from ._inputs import Encoding, own_table
+
+
+def shift(*, position: int = 8, offset: int = 5, base: float = 100.0) -> Explorer:
+    """The hands at two positions: the turn between them depends on the offset alone.
+
+    Drag a grey hand to move the start, and a coloured one to change the offset.
+    """
+    controls = Controls()
+    controls.slider("position", "Start position", position, 0, 200)
+    controls.slider("offset", "Offset", offset, -50, 50)
+    controls.base(base)
+
+    def view(position: int, offset: int, base: float) -> Scene:
+        scene, speeds = Scene(270, "two clock hands for each pair"), frequencies(8, base=base)
+        panel = scene.panel(0, 0, WIDTH, 270)
+        dials, (here, there) = scenes.clocks(panel, position, 8, base, offset)
+
+        def drag(at: Touch) -> dict[str, float]:
+            (centre, pair), began = nearest_dial(dials, at.x0), at.settings["position"]
+            grey, coloured = (
+                abs(wound(hand, speeds[pair], at.x0 - centre, at.y0) - hand)
+                for hand in (began, began + at.settings["offset"])
+            )
+            if grey < coloured:
+                return {"position": wound(position, speeds[pair], at.x - centre, at.y)}
+            return {
+                "offset": wound(position + offset, speeds[pair], at.x - centre, at.y) - position
+            }
+
+        panel.touch = drag
+        scene.readout = (
+            f"Grey hands: position {position}. Coloured hands: position {position + offset}.\n"
+            f"Dot product {signed(here @ there)}, distance {np.linalg.norm(here - there):.3f}."
+        )
+        return scene
+
+    return Explorer(view, controls, play="position")
+
+
+def similarity(
+    *,
+    position: int = 40,
+    length: int = 128,
+    d_model: int = 64,
+    base: float | None = None,
+    encoding: Encoding | None = None,
+) -> Explorer:
+    """How alike every two positions are. With `encoding`, under your own function."""
+    own = None if encoding is None else own_table(encoding, base=base)
+    controls = Controls()
+    controls.slider("position", "Position", position, 0, 255)
+    controls.slider("length", "Length", length, 2, 256)
+    controls.d_model(d_model, 512)
+    if own is None:
+        controls.base(10000.0 if base is None else base)
+
+    def view(position: int, length: int, d_model: int, base: float = 1) -> Scene:
+        table = (
+            own(length, d_model)
+            if own
+            else sinusoidal_position_encoding(length, d_model, base=base)
+        )
+        alike = scenes.cosine_similarity(table, table)
+        scene = Scene(355, "the similarity of every two positions, and one row as a curve")
+        cells = scene.panel(75, 38, 256, 256, "Similarity")
+        chart = scene.panel(490, 38, 330, 256, f"Similarity to position {position}")
+        charts.heatmap(cells, alike, Scale(-1, 1), xlabel="other position")
+        cells.y.focus = cells.x.focus = position
+        cells.guide(y=position, colour=BLACK)
+        charts.lines(
+            chart, {"similarity": alike[position]}, xlabel="other position", ylim=(-1.05, 1.05)
+        )
+        chart.guide(x=position)
+        cells.touch, chart.touch = lambda at: {"position": at.y}, lambda at: {"position": at.x}
+
+        by_offset = alike[0]  # for sinusoids, every row says the same
+        closest, rises = 1 + int(by_offset[1:].argmax()), np.flatnonzero(np.diff(by_offset) > 1e-12)
+        trend = f"first rises after offset {rises[0]}" if rises.size else "never rises"
+        scene.readout = "Measured from position 0: " * bool(own) + (
+            f"Neighbours have similarity {signed(by_offset[1])}, and the curve {trend}.\n"
+            f"The most alike positions are {closest} apart, at {signed(by_offset[closest])}."
+        )
+        return scene
+
+    return Explorer(view, controls, lambda length, **_: {"position": length - 1})
+
+
+SHELF, TABS = "Geometry", {"Shift": shift, "Similarity": similarity}

@@ -1,0 +1,129 @@
+// Shows the frames that Python sends, and reports the pointer and the picture's size.
+
+const SILENCE = 1500; // milliseconds after which we ask whether Python is there
+
+function render({ model, el }) {
+  el.classList.add("posenc-screen");
+  el.innerHTML = `
+    <div class="posenc-silent" role="alert">Python is not answering, so this picture cannot move.
+      If a cell is running, wait for it. Otherwise, run the cells again.</div>
+    <div class="posenc-picture"><svg role="img"></svg><div class="posenc-zones"></div>
+      <div class="posenc-tip" hidden><span></span></div></div>
+    <div class="posenc-readout" role="status"></div><div class="posenc-note" role="status"></div>`;
+  const [picture, zones, tip, readout, note] = ["picture", "zones", "tip", "readout", "note"].map(
+    (name) => el.querySelector(`.posenc-${name}`),
+  );
+  const svg = picture.firstChild;
+  let size, asking, over, timer, explorer;
+  const waiting = [];
+  const share = (pixels, axis) => `${(100 * pixels) / size[axis % 2]}%`;
+
+  function show(frame) {
+    size = frame.size;
+    svg.setAttribute("viewBox", `0 0 ${size[0]} ${size[1]}`);
+    svg.setAttribute("aria-label", frame.description);
+    frame.parts.forEach((part, n) => {
+      const group = svg.children[n] ?? svg.appendChild(document.createElementNS(svg.namespaceURI, "g"));
+      if (part !== null) group.innerHTML = part;
+    });
+    while (svg.children.length > frame.parts.length) svg.lastChild.remove();
+    frame.zones.forEach((zone, n) => {
+      const [left, top, width, height] = zone.map(share);
+      const div = zones.children[n] ?? zones.appendChild(document.createElement("div"));
+      Object.assign(div.style, { left, top, width, height });
+    });
+    while (zones.children.length > frame.zones.length) zones.lastChild.remove();
+    readout.textContent = frame.readout;
+    note.textContent = frame.note;
+    tip.hidden = true;
+  }
+
+  function showTip(found) {
+    tip.hidden = !(found && over);
+    if (!found) return;
+    Object.assign(tip.style, { left: share(found[0], 0), top: share(found[1], 1) });
+    tip.classList.toggle("posenc-leftward", found[0] > size[0] / 2);
+    tip.firstChild.textContent = found[2];
+  }
+
+  // One message at a time; of the moves that pile up meanwhile, only the last matters.
+  function say(message) {
+    if (message && waiting.at(-1)?.kind === message.kind && message.kind !== "press") waiting.pop();
+    if (message) waiting.push(message);
+    if (asking || !waiting.length) return;
+    asking = true;
+    model.send(waiting.shift());
+  }
+
+  function expectAnswer() {
+    timer ??= setTimeout(() => {
+      timer = setTimeout(() => el.classList.add("posenc-dead"), SILENCE);
+      model.send({ kind: "anyone" });
+    }, SILENCE);
+  }
+
+  function hear(message) {
+    timer = clearTimeout(timer);
+    el.classList.remove("posenc-dead");
+    if (message.frame) show(message.frame);
+    if (message.heard) {
+      showTip(message.tip);
+      asking = false;
+      say();
+    }
+  }
+
+  function report(kind, event) {
+    const box = svg.getBoundingClientRect();
+    const [x, y] = [event.clientX - box.left, event.clientY - box.top];
+    over = true;
+    say({ kind, x: (x * size[0]) / box.width, y: (y * size[1]) / box.height });
+  }
+
+  picture.onpointerdown = (event) => {
+    const grabs = event.button === 0 && event.target.parentNode === zones;
+    if (grabs) picture.setPointerCapture(event.pointerId);
+    report(grabs ? "press" : "point", event);
+  };
+  picture.onpointermove = (event) =>
+    report(picture.hasPointerCapture(event.pointerId) ? "drag" : "point", event);
+  picture.onpointerleave = (event) => {
+    if (event.pointerType === "mouse") (over = false), (tip.hidden = true);
+  };
+
+  // ipywidgets gives a slider no name that a screen reader can find.
+  function nameControls() {
+    for (const row of explorer.querySelectorAll(".posenc-control")) {
+      for (const input of row.querySelectorAll(".noUi-handle, .posenc-number input")) {
+        input.setAttribute("aria-label", row.querySelector("label").textContent);
+      }
+    }
+  }
+
+  function joinExplorer() {
+    if (explorer || !(explorer = el.closest(".posenc-explorer"))) return;
+    for (const type of ["pointerdown", "keydown"]) explorer.addEventListener(type, expectAnswer, true);
+    // The notebook would take a menu's keys, and a slider's arrows, for its own commands.
+    explorer.addEventListener("keydown", (event) => {
+      const ours = event.target.matches("select") ? /^(.|Arrow.*|Home|End)$/ : /^Arrow/;
+      if (ours.test(event.key) && !event.ctrlKey && !event.metaKey) event.stopPropagation();
+    });
+    new MutationObserver(nameControls).observe(explorer.firstChild, { childList: true, subtree: true });
+    nameControls();
+  }
+
+  function resized() {
+    joinExplorer();
+    const pixels = svg.getBoundingClientRect().width * devicePixelRatio;
+    if (pixels && pixels !== resized.last) say({ kind: "size", pixels: (resized.last = pixels) });
+  }
+
+  show(model.get("first_frame"));
+  model.on("msg:custom", hear);
+  const observer = new ResizeObserver(resized);
+  observer.observe(picture);
+  addEventListener("resize", resized);
+  return () => (observer.disconnect(), removeEventListener("resize", resized));
+}
+
+export default { render };
