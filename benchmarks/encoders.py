@@ -12,6 +12,7 @@ from transformers.models.t5.modeling_t5 import T5Attention
 from transformers.models.vit_mae.modeling_vit_mae import build_2d_sinusoidal_position_embedding
 
 import posenc
+from posenc._arrays import as_numpy
 
 from .timing import header, in_turn, row
 
@@ -19,19 +20,14 @@ RANDOM = np.random.default_rng(0)
 
 
 def race(work, ours, **peers):
-    result = ours()
+    result = as_numpy(ours()).astype(float)
     for peer in peers.values():
-        np.testing.assert_allclose(np.asarray(peer()).reshape(result.shape), result, atol=0.02)
-    times = in_turn(
-        {"ours": ours, "fill": lambda: np.full_like(result, 1), "copy": result.copy, **peers}
-    )
+        np.testing.assert_allclose(
+            as_numpy(peer()).astype(float).reshape(result.shape), result, atol=0.07
+        )
+    times = in_turn({"ours": ours, **peers}, rounds=5)
     fastest = min(peers, key=times.get)
-    ratios = (
-        times[fastest] / times["ours"],
-        times["ours"] / times["fill"],
-        times["ours"] / times["copy"],
-    )
-    row(work, times["ours"], fastest, times[fastest], *(f"{ratio:.1f}x" for ratio in ratios))
+    row(work, times["ours"], fastest, times[fastest], f"{times[fastest] / times['ours']:.1f}x")
 
 
 def textbook(xp, length, d, dtype, layout="interleaved"):
@@ -64,7 +60,7 @@ def rope(*shape):
     tensor, (_, length, d) = torch.from_numpy(x), shape
     rotary = LlamaRotaryEmbedding(LlamaConfig(head_dim=d))
 
-    def llama():
+    def llama(tensor=tensor):
         cos, sin = rotary(tensor, torch.arange(length)[None])
         return tensor * cos[:, None] + rotate_half(tensor) * sin[:, None]
 
@@ -76,6 +72,16 @@ def rope(*shape):
     size = " × ".join(map(str, shape))
     race(f"rope split {size}", lambda: posenc.rope(x, layout="split"), transformers=llama)
     race(f"rope interleaved {size}", lambda: posenc.rope(x), PyTorch=complex_product)
+    for kind, given in (
+        ("float32", tensor),
+        ("bfloat16", tensor.bfloat16()),
+        ("float32 with a gradient", tensor.clone().requires_grad_()),
+    ):
+        race(
+            f"rope split {size}, tensor, {kind}",
+            lambda given=given: posenc.rope(given, layout="split"),
+            transformers=lambda given=given: llama(given),
+        )
 
 
 def biases(heads, length):
@@ -149,7 +155,7 @@ def the_rest(batch, length, d):
 
 
 def ladder(d):
-    scaling = {"rope_type": "yarn", "factor": 4.0}
+    scaling = {"rope_type": "yarn", "factor": 4.0, "rope_theta": 1e4}
     config = LlamaConfig(head_dim=d, max_position_embeddings=4096, rope_parameters=dict(scaling))
     race(
         f"rope_frequencies yarn {d}",
@@ -162,15 +168,15 @@ def main():
     print(
         f"NumPy {np.__version__}; PyTorch {torch.__version__} on {torch.get_num_threads()} threads"
     )
-    header("work", "ours, ms", "fastest peer", "its ms", "lead", "ours / fill", "ours / copy")
-    for size in (5, 8), (64, 256), (2048, 512), (1400, 750), (8192, 1024), (20_011, 770):
+    header("work", "ours, ms", "fastest peer", "its ms", "lead")
+    for size in (5, 8), (64, 256), (1400, 750), (8192, 1024), (20_011, 770):
         for dtype in "float64", "float32":
             table(*size, dtype)
     for size in (1400, 750), (20_011, 770):
         table(*size, "float32", "split")
     for shape in (4, 16, 8), (32, 2048, 128), (28, 2500, 96):
         rope(*shape)
-    for size in (4, 16), (8, 2048), (12, 1900):
+    for size in (4, 16), (12, 1900):
         biases(*size)
     for size in (2, 5, 8), (12, 1000, 768):
         the_rest(*size)

@@ -14,7 +14,7 @@ from tools import lab
 
 from .timing import header, row
 
-MOVES = 11
+MOVES = 9
 WORDS = " ".join(["one two three four five six seven eight"] * 3)
 LARGEST = {
     "word_order": {"sentence": WORDS, "strength": 1},
@@ -33,10 +33,10 @@ LARGEST = {
 }
 
 # Starts a clock at the next input, and stops it once the cell's new output is there, with every
-# image in it decoded. For a live picture, that waits for the frame in which the browser draws it.
+# image in it decoded, and the browser has drawn its next frame.
 WATCH = """cell => {
-    const state = () => [...cell.querySelectorAll('.posenc-readout, .posenc-picture > svg, .jp-RenderedImage')]
-        .map(part => part.innerHTML).join('');
+    const shown = '.posenc-readout, .posenc-picture > svg, .jp-RenderedImage';
+    const state = () => [...cell.querySelectorAll(shown)].map(part => part.innerHTML).join('');
     const before = state();
     window.answered = new Promise(resolve => {
         let start;
@@ -45,11 +45,11 @@ WATCH = """cell => {
         const observer = new MutationObserver(async () => {
             if (['', before].includes(state())) return;
             observer.disconnect();
-            await Promise.all([...cell.querySelectorAll('img, image')].map(image => image.decode()));
+            await Promise.all([...cell.querySelectorAll('img, image')].map(one => one.decode()));
             requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
         });
-        observer.observe(cell, {subtree: true, childList: true, characterData: true, attributeFilter: ['src']});
-        setTimeout(() => { observer.disconnect(); resolve(null); }, 1500);
+        observer.observe(cell, {subtree: true, childList: true, attributeFilter: ['src']});
+        setTimeout(() => { observer.disconnect(); resolve(null); }, 1000);
     });
 }"""
 
@@ -85,8 +85,8 @@ def press_time(page, source, label):
 
     def press(_):
         nonlocal key
-        now, low, high = (
-            float(handle.get_attribute(f"aria-value{e}")) for e in ("now", "min", "max")
+        now, low, high = handle.evaluate(
+            "handle => ['now', 'min', 'max'].map(end => +handle.getAttribute('aria-value' + end))"
         )
         key = {high: "ArrowLeft", low: "ArrowRight"}.get(now, key)
         page.keyboard.press(key)

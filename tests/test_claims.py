@@ -35,6 +35,14 @@ def outlined(panel):
     return {(round(np.mean(box.x), 1), np.mean(box.y)) for box in marks(panel, Box)}
 
 
+def guides(panel):
+    """The places of the thin upright lines, and of the level ones."""
+    thin = [
+        line for line in marks(panel, Line) if len(line.x) == 2 and not line.name and line.clipped
+    ]
+    return [n.x[0] for n in thin if n.x[0] == n.x[1]], [n.y[0] for n in thin if n.y[0] == n.y[1]]
+
+
 def hand_tips(panel):
     hands = [line for line in marks(panel, Line) if len(line.x) == 2]
     return [(line.x[1] - line.x[0], line.y[1]) for line in hands]
@@ -113,6 +121,7 @@ def test_curves():
             wave = scene[f"dimension {j}"]
             assert_allclose(wave.y, [pe(x, j, 16, 500) for x in wave.x], atol=1e-12)
             assert (bool(wave.dashes), wave.x[0], wave.x[-1]) == (j % 2 == 1, 0, 59)
+        assert guides(scene.panels[2 * lane]) == ([7], [0])
         sin, cos = pe(7, 2 * pair, 16, 500), pe(7, 2 * pair + 1, 16, 500)
         assert_allclose(hand_tips(scene.panels[2 * lane + 1]), [(sin, cos)])
         assert f"({sin:+.3f}, {cos:+.3f})" in explorer.text
@@ -147,8 +156,7 @@ def test_heatmap(layout, order):
         f"PE(102, 3) = {pe(102, j, 6, 50):+.3f}. This column is the cosine of pair {j // 2}, "
         f"with wavelength {math.tau * 50 ** (j // 2 / 3):.1f}."
     )
-    guides = [(list(line.x), list(line.y)) for line in marks(scene.panels[0], Line)]
-    assert (guides[0][1], guides[1][0]) == ([102, 102], [3, 3])
+    assert guides(scene.panels[0]) == ([3], [102])
     assert (drag(explorer, 1, (5, 0))["column"], drag(explorer, 2, (0, 108))["row"]) == (5, 8)
 
 
@@ -181,6 +189,7 @@ def test_similarity():
     assert_allclose(explorer.scene["table"].values, expected)
     assert_allclose(explorer.scene["similarity"].y, expected[5])
     assert f"similarity {by_offset[1]:+.3f}," in explorer.text
+    assert [guides(panel) for panel in explorer.scene.panels] == [([], [5]), ([5], [0])]
     assert f"6 apart, at {by_offset[6]:+.3f}" in explorer.text
     assert "first rises after offset 43" in explore.similarity(d_model=512).text
     assert (drag(explorer, 0, (2, 9))["position"], drag(explorer, 1, (4, 0))["position"]) == (9, 4)
@@ -211,6 +220,7 @@ def test_ones_own_encoding_as_a_table_or_as_a_row():
 def test_embedding_sum():
     quiet, loud = explore.embedding_sum(position=1), explore.embedding_sum(scale=24)
     assert drag(loud, 2, (9, 1))["position"] == 1
+    assert [{y for _, y in outlined(panel)} for panel in loud.scene.panels] == [{1}] * 3
     words = quiet.scene["scale × embedding"].values
     assert_allclose(np.linalg.norm(words, axis=1), 1, atol=0.3)
     assert_allclose(words[0], words[3])
@@ -266,6 +276,8 @@ def test_helix():
         >= {"turn": 0, "tilt": 90}.items()
     )
     assert_allclose(corner(), [4, 2])
+    explorer.move(turn=37)  # from above, turning the view changes no distance from the axis
+    assert math.hypot(*corner()) == pytest.approx(math.hypot(4, 2))
     assert "hold 99%" in explorer.text
 
 
@@ -300,6 +312,7 @@ def test_alibi(causal):
         [-abs(q - k) / 2 if k <= q or not causal else np.nan for k in range(6)] for q in range(6)
     ]
     assert_allclose(explorer.scene["table"].values, expected)
+    assert {dot.y for dot in marks(explorer.scene.panels[0], Dots)} == {3}
     before, after = explorer.scene["no bias"].y, explorer.scene["ALiBi"].y
     ramp = before * np.nan_to_num(np.exp(expected[3]))
     assert_allclose(after, ramp / ramp.sum())
@@ -339,6 +352,10 @@ def test_trained():
         "1 of 5 right; wrong letters are in brackets.\nThe model says [B]B[DCA]." in explorer.text
     )
 
+    each = training.Encoding(bias=lambda _, n: np.array([30 * np.eye(n, k=-h) for h in range(4)]))
+    explorer = explore.trained(models={"each": three.with_encoding(each)}, head=2, query=9)
+    assert explorer.scene["attention"].y.argmax() == explorer.scene["table"].values[9].argmax() == 7
+
 
 def test_long_context():
     explorer, pairs = explore.long_context(method="linear", factor=4, trained=2048), np.arange(64)
@@ -365,6 +382,7 @@ def test_long_context():
         40.5,
         True,
     )
+    assert guides(explorer.scene.panels[0])[1] == [2048]
     explorer.move(factor=1, trained=32768, base=1000)
     assert "every pair keeps its speed" in explorer.text
     assert "Nothing is shaded" in explorer.text

@@ -132,7 +132,8 @@ def test_no_two_lines_share_a_colour(names):
 def test_accuracy_shows_each_seed_and_their_mean_for_any_number_of_entries():
     axes = plots.accuracy({f"no. {n}": [[100, 40], [90, 60]] for n in range(7)}, [16, 32]).axes
     assert [list(line.get_ydata()) for line in axes[6].lines[:3]] == [[100, 40], [90, 60], [95, 50]]
-    assert [label.get_text() for label in axes[6].get_xticklabels()] == ["16", "32"]
+    six = plots.accuracy(dict.fromkeys("abcdef", np.ones((1, 4))), [16, 32, 64, 128]).axes
+    assert [label.get_text() for label in six[5].get_xticklabels()] == ["16", "32", "64", "128"]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from autograd import grad
 
 import posenc
 from posenc import training
+from posenc.exercises import catalogue
 from posenc.training import COPY, ENCODINGS, LENGTHS, WHICH_LAST, Encoding
 from posenc.training.model import initial_weights
 from posenc.training.train import loss
@@ -157,3 +158,14 @@ def test_tokens_are_checked_before_the_model_runs():
         model.run([[1, 8]])
     with pytest.raises(ValueError, match=r"tokens.*4 GiB"):
         model.run(np.zeros((12_000, 128), int))
+
+
+def test_lesson_10s_instruction_trains_the_students_bias(notebooks):
+    cells = notebooks["10_train_and_extrapolate.ipynb"]["cells"]
+    task = next(
+        text for cell in cells if "bias made for the task" in (text := "".join(cell["source"]))
+    )
+    *steps, last = task.split("```")[1].splitlines()[1:]
+    names = {"training": training, "look_back_bias": catalogue()["look_back_bias"].solution}
+    exec("\n".join(steps), names)
+    assert eval(last, names) > 90

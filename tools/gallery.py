@@ -205,17 +205,28 @@ def redraw(folder: Path) -> None:
 
 
 def _animate(path: Path) -> None:
-    """The heatmap explorer's own frames, as its sliders move."""
-    explorer, frames = explore.heatmap(layout="interleaved", d_model=128), []
-    moves = {
-        "row": [*range(20, 60, 4), *range(60, 19, -8)],
-        "column": [*range(42, 70, 4), *range(72, 41, -10)],
-        "length": [*range(64, 200, 16), *range(192, 63, -32)],
-    }
-    for name, values in moves.items():
-        for value in values:
-            explorer.controls[name].value = value
-            frames.append(Image.open(io.BytesIO(explorer.image.value)).convert("RGB").reduce(2))
+    """The heatmap explorer, as a pointer drags its probe and then its length changes."""
+    explorer, frames = explore.heatmap(d_model=128), []
+    sweep = np.linspace(0, 2 * np.pi, 22, endpoint=False)
+    moves = [{"row": 32 - 20 * np.sin(2 * a), "column": 36 - 30 * np.cos(a)} for a in sweep]
+    for move in moves + [{"length": n} for n in (96, 128, 192, 256, 192, 128, 96, 64)]:
+        explorer.move(**move)
+        picture, png = explorer.picture, io.BytesIO()
+        if "row" in move:
+            arrow = [
+                (0, 0),
+                (0, -10),
+                (2.4, -7.6),
+                (4, -11),
+                (5.4, -10.3),
+                (3.9, -7),
+                (7, -7),
+                (0, 0),
+            ]
+            place = explorer.values["column"], explorer.values["row"]
+            picture.axes[0].plot(*place, marker=arrow, ms=38, color="white", mec="black", zorder=9)
+        picture.savefig(png, dpi=100)
+        frames.append(Image.open(png).convert("RGB"))
     palette = frames[0].quantize(128)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     first.save(path, save_all=True, append_images=rest, duration=160, loop=0, optimize=True)

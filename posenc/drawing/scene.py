@@ -3,6 +3,7 @@
 Sizes are in pixels, from the top left corner of a picture that is `WIDTH` wide.
 """
 
+import itertools
 import math
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -120,7 +121,8 @@ class Axis:
         if len(found) < 2:
             return found
         first, second, *_ = found
-        room = max(map(text_width, found.values())) + 5 if across else SMALL + 1
+        widths = [text_width(words) for words in found.values()] if across else [SMALL - 3] * 2
+        room = max(map(sum, itertools.pairwise(widths))) / 2 + 4
         step = math.ceil(room / (pixels * abs(self.share(second) - self.share(first))))
         return dict(list(found.items())[::step])
 

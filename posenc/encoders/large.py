@@ -22,6 +22,7 @@ from .._arrays import (
     Array,
     DType,
     beside,
+    cast,
     is_tensor,
     library,
     result_dtype,
@@ -32,7 +33,7 @@ Tile = tuple[slice, ...]
 Formula = Callable[[Array], Array]
 
 SIZE = 2**18  # values in the largest array that gets the plain formula, and in a tile
-PER_THREAD = 2**20  # values that are worth a thread
+PER_THREAD = 2**19  # values that are worth a thread
 THREADS = min(os.cpu_count() or 1, 4)  # memory is the limit long before the cores are
 
 
@@ -45,20 +46,33 @@ def can_be_tiled(x: AnyArray) -> bool:
     return is_large(x) and (x.is_cpu and not x.requires_grad if is_tensor(x) else library(x) is np)
 
 
-def by_token(
-    apply: Callable[[AnyArray, AnyArray], AnyArray],
+def add(x: AnyArray, scale: float, positions: Array, encode: Formula) -> AnyArray:
+    """scale × x + encode(positions)."""
+
+    def apply(part: AnyArray, table: AnyArray, out: AnyArray) -> None:
+        library(x).add(part if scale == 1 else scale * cast(part, table.dtype), table, out=out)
+
+    return _by_token(apply, x, positions, encode)
+
+
+def _by_token(
+    apply: Callable[[AnyArray, AnyArray, AnyArray], None],
     x: AnyArray,
     positions: Array,
-    encode: Callable[[Array], AnyArray],
+    encode: Formula,
 ) -> AnyArray:
-    """apply(x, encode(positions)), a tile at a time."""
+    """Call apply(x, encode(positions), result), a tile at a time."""
     xp = library(x)
     result = xp.empty_like(x, dtype=result_dtype(x))
-    for tile in _tiles(positions.shape, SIZE // x.shape[-1]):
+
+    def work(tile: Tile) -> None:
         given, out, encoded = x[tile], result[tile], encode(positions[tile])
         encoded = xp.broadcast_to(encoded, (*given.shape[:-1], encoded.shape[-1]))
-        for part in _tiles(given.shape[:-1], SIZE // x.shape[-1]):
-            out[part] = apply(given[part], encoded[part])
+        threads = THREADS if xp is np else 1  # PyTorch has threads of its own
+        _each_tile(lambda at: apply(given[at], encoded[at], out[at]), given.shape, SIZE, threads)
+
+    for tile in _tiles(positions.shape, 2 * SIZE // x.shape[-1]):
+        work(tile)
     return result
 
 
@@ -77,7 +91,7 @@ def by_offset(formula: Formula, queries: range, keys: range, out: Array) -> Arra
     diagonals = np.empty((*out.shape[:-2], 1, count), out.dtype)
     by_offset(formula, queries[-1:], range(count), diagonals)  # the last query meets them all
     rows = sliding_window_view(diagonals[..., 0, :], len(keys), axis=-1)[..., ::-1, :]
-    _each_tile(lambda tile: np.copyto(out[tile], rows[tile]), out.shape, PER_THREAD)
+    _each_tile(lambda tile: np.copyto(out[tile], rows[tile]), out.shape, 4 * SIZE)
     return out
 
 
@@ -88,7 +102,9 @@ def table(
     result = np.empty((*positions.shape, d_model), dtype)
     rows, flat = result.reshape(-1, d_model), positions.reshape(-1)
     if d_model % 2 or not _is_run(flat):
-        _each_tile(lambda tile: np.copyto(rows[tile], formula(flat[tile]), "unsafe"), rows.shape)
+        _each_tile(
+            lambda tile: np.copyto(rows[tile], formula(flat[tile]), "unsafe"), rows.shape, SIZE // 4
+        )
         return result
 
     span = 2 ** round(math.log2(len(rows)) / 2)  # a power of two, so span × frequency is exact
@@ -134,7 +150,7 @@ def rope(
 
     if library(x) is not np:
         if can_be_tiled(x):
-            return by_token(apply, x, positions, cos_then_sin)
+            return _by_token(lambda *at: at[2].copy_(apply(*at[:2])), x, positions, cos_then_sin)
         return apply(x, cos_then_sin(positions))
     result = np.empty(x.shape, result_dtype(x))
     result[..., 2 * pairs :] = x[..., 2 * pairs :]
@@ -164,16 +180,19 @@ def _hands(start: float, count: int, frequencies: Array, length: float = 1) -> A
 
 
 def _turn(x: Array, hands: Array, layout: str, out: Array) -> None:
-    """Write each pair of x, turned by its hand, into `out`."""
+    """Write each pair of x, turned by its hand, into `out`. x may be one block, to be repeated."""
     real = working_dtype(out.dtype)
     direct = x.dtype == out.dtype == real and x.strides[-1] == x.itemsize
-    x = np.broadcast_to(x, out.shape)
+
+    def spread(values: Array) -> Array:
+        return np.broadcast_to(values, (*out.shape[:-1], values.shape[-1]))
+
     if layout == "interleaved":  # neighbours (u, v) are stored just like the complex number u + iv
-        hands = hands.astype(np.result_type(real, np.complex64), copy=False)
-        hands = np.broadcast_to(hands, (*out.shape[:-1], hands.shape[-1]))
+        hands = spread(hands.astype(np.result_type(real, np.complex64), copy=False))
     else:  # the result is (u, v) × (cos, cos) + (v, u) × (−sin, sin)
-        cos = np.broadcast_to(np.concatenate([hands.real] * 2, -1, dtype=real), out.shape)
-        sin = np.broadcast_to(np.concatenate([-hands.imag, hands.imag], -1, dtype=real), out.shape)
+        cos = spread(np.concatenate([hands.real, hands.real], -1, dtype=real))
+        sin = spread(np.concatenate([-hands.imag, hands.imag], -1, dtype=real))
+    x = spread(x)
 
     def work(tile: Tile) -> None:
         given = x[tile] if direct else x[tile].astype(real, order="C")
@@ -182,14 +201,14 @@ def _turn(x: Array, hands: Array, layout: str, out: Array) -> None:
             np.multiply(given.view(hands.dtype), hands[tile], out=turned.view(hands.dtype))
         else:
             halves = given.reshape(*given.shape[:-1], 2, -1)
-            swapped = halves[..., ::-1, :].copy().reshape(given.shape)
-            swapped *= sin[tile]
+            crossed = halves[..., ::-1, :].copy().reshape(given.shape)
+            crossed *= sin[tile]
             np.multiply(given, cos[tile], out=turned)
-            turned += swapped
+            turned += crossed
         if not direct:
             out[tile] = turned
 
-    _each_tile(work, out.shape)
+    _each_tile(work, out.shape, SIZE if direct and layout == "interleaved" else SIZE // 2)
 
 
 def _tiles(shape: tuple[int, ...], size: int) -> Iterator[Tile]:
@@ -207,7 +226,7 @@ def _tiles(shape: tuple[int, ...], size: int) -> Iterator[Tile]:
 
 
 def _each_tile(
-    work: Callable[[Tile], object], shape: tuple[int, ...], size: int = SIZE // 2
+    work: Callable[[Tile], object], shape: tuple[int, ...], size: int = SIZE, threads: int = THREADS
 ) -> None:
     """Call `work` on each tile of whole rows of an array, on several cores if it is large."""
     waiting, errors = list(_tiles(shape[:-1], size // shape[-1])), []
@@ -222,7 +241,7 @@ def _each_tile(
             waiting.clear()
 
     helpers = []
-    for _ in range(min(math.prod(shape) // PER_THREAD, THREADS) - 1):
+    for _ in range(min(math.prod(shape) // PER_THREAD, threads) - 1):
         helper = threading.Thread(target=take_turns)
         try:
             helper.start()

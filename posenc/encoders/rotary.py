@@ -57,7 +57,8 @@ def rope(
 
 def turn(x: AnyArray, cos: AnyArray, sin: AnyArray, layout: str) -> AnyArray:
     """Turn each pair of x, given the cosine and the sine of its angle."""
-    xp = library(x)  # numpy, or torch if x is a tensor
+    xp, dtype = library(x), result_dtype(x)  # xp is numpy, or torch if x is a tensor
+    x = cast(x, cos.dtype)  # 16-bit values are worked on in 32 bits, and rounded once
     r = 2 * cos.shape[-1]  # how many channels turn
     if layout == "interleaved":
         u, v = x[..., 0:r:2], x[..., 1:r:2]
@@ -70,7 +71,7 @@ def turn(x: AnyArray, cos: AnyArray, sin: AnyArray, layout: str) -> AnyArray:
     result = xp.stack(turned, axis=-1 if layout == "interleaved" else -2).reshape(*x.shape[:-1], r)
     if r < x.shape[-1]:
         result = xp.concatenate([result, x[..., r:]], axis=-1)
-    return cast(result, result_dtype(x))
+    return cast(result, dtype)
 
 
 def _ladder(

@@ -147,9 +147,7 @@ def add_position_encoding(
         )
         return beside(x, table)
 
-    def add(embedding: AnyArray, table: AnyArray) -> AnyArray:
-        return table + (embedding if scale == 1 else scale * cast(embedding, table.dtype))
-
     if large.can_be_tiled(x):
-        return large.by_token(add, x, positions, encode)
-    return cast(add(x, encode(positions)), dtype)
+        return large.add(x, scale, positions, encode)
+    table = encode(positions)  # (..., seq, d_model)
+    return cast(scale * cast(x, table.dtype) + table, dtype)
