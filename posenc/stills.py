@@ -4,16 +4,9 @@ JupyterLab saves a widget as a pointer into the kernel, which reopens as "model 
 server extension drops the pointer from what is saved, and the explorer's still shows in its place.
 """
 
-import html
 from typing import Any
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
-
-
-def caption(readout: str, advice: str = "This is a still. Run the cells to move it.") -> str:
-    """HTML. In a `pre`, two dollar signs are not taken for mathematics."""
-    style = "white-space: pre-wrap; font-family: inherit; font-size: 15px; margin: 0"
-    return f'<pre style="{style}">{html.escape(readout)}\n<i>{advice}</i></pre>'
 
 
 def settle(notebook: dict[str, Any]) -> None:
@@ -25,11 +18,10 @@ def settle(notebook: dict[str, Any]) -> None:
             ours = output.get("metadata", {}).pop("posenc", None)
             if is_lesson or ours is not None:
                 output.get("data", {}).pop(WIDGET_VIEW, None)
-            if ours:
-                words = {"text/html": caption(ours["readout"])}
-                outputs.insert(
-                    n + 1, {"output_type": "display_data", "data": words, "metadata": {}}
-                )
+            if ours:  # an output shows its picture or its text, so the readout needs its own
+                words = {"text/plain": output["data"].pop("text/plain", "")}
+                readout = {"output_type": "display_data", "data": words, "metadata": {}}
+                outputs.insert(n + 1, readout)
 
 
 def _before_saving(model: dict[str, Any], **_: Any) -> None:

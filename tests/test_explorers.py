@@ -1,6 +1,5 @@
 """What holds for every explorer, with every control at its ends."""
 
-import html
 import itertools
 import xml.etree.ElementTree as ElementTree
 from functools import cache
@@ -265,8 +264,8 @@ def test_what_is_saved_has_the_still_and_the_readout_and_no_widget():
     for _ in range(2):
         stills.settle(notebook)
     still, words, theirs = notebook["cells"][0]["outputs"]
-    assert set(still["data"]) == {"image/png", "text/plain"}
-    assert html.escape(explorer.text) in words["data"]["text/html"]
+    assert set(still["data"]) == {"image/png"}
+    assert explorer.text in words["data"]["text/plain"]
     assert stills.WIDGET_VIEW in theirs["data"]  # someone else's, in a notebook that is no lesson
 
 

@@ -12,7 +12,6 @@ import ipywidgets as widgets
 from ..drawing import Scene, Text
 from ..drawing.figure import Picture
 from ..drawing.scene import WIDTH
-from ..stills import caption
 from ._controls import Controls, allowed, is_slider, read, written
 from ._lifetime import close_whole, replace_earlier_runs
 from ._screen import Screen
@@ -170,15 +169,16 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         if self.comm is None:
             return {}, {}
         still, metadata = self.picture._repr_mimebundle_()
-        bundle = still | {"text/plain": repr(self)}
+        bundle = still | {"text/plain": f"{self.text}\n(A still. Run the cells to move it.)"}
         if "NBGRADER_EXECUTION" in os.environ:  # its feedback page has no widgets
             source, words = (
                 f"data:image/png;base64,{bundle.pop('image/png')}",
                 self.scene.description,
             )
             image = f'<img src="{source}" width="{WIDTH}" alt="{html.escape(words)}">'
-            return bundle | {"text/html": image + caption(self.text, "")}, {}
-        metadata["posenc"] = {"readout": self.text}
+            readout = f'<pre style="white-space: pre-wrap">{html.escape(self.text)}</pre>'
+            return bundle | {"text/html": image + readout}, {}
+        metadata["posenc"] = {"has_readout": True}
         return super()._repr_mimebundle_(**options) | bundle, metadata
 
 

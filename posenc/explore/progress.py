@@ -1,24 +1,23 @@
 """A progress bar for downloads and training."""
 
 import html
-import uuid
+from typing import Any
 
-from IPython.display import display, update_display
+import ipywidgets as widgets
+from IPython.display import display
 
 
-class Progress:
-    """Shows itself when made. Pass it as `progress=`; it is called with a label and a share.
-
-    It is plain HTML, and no widget, so a saved lesson shows where it stopped.
-    """
+class Progress(widgets.HBox):  # type: ignore[misc]
+    """Shows itself when made. Pass it as `progress=`; it is called with a label and a share."""
 
     def __init__(self) -> None:
-        self._id = uuid.uuid4().hex
-        display(_bar("", 0), raw=True, display_id=self._id)
+        super().__init__([widgets.FloatProgress(min=0, max=1), widgets.HTML()])
+        display(self)
 
     def __call__(self, label: str, share: float) -> None:
-        update_display(_bar(label, share), raw=True, display_id=self._id)
+        bar, text = self.children
+        bar.value, text.value = share, html.escape(label)
 
-
-def _bar(label: str, share: float) -> dict[str, str]:
-    return {"text/html": f'<progress value="{share:.3f}" max="1"></progress> {html.escape(label)}'}
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        """In a saved notebook, it leaves nothing to see."""
+        return super()._repr_mimebundle_(**options) | {"text/plain": ""}, {"posenc": {}}
