@@ -1,6 +1,7 @@
 """What holds for every explorer, with every control at its ends."""
 
 import itertools
+import re
 import xml.etree.ElementTree as ElementTree
 from functools import cache
 
@@ -134,6 +135,28 @@ def test_the_pointer_may_go_anywhere_on_any_display(name, path, pixels):
             assert cells.values.shape[0] <= panel.height * pixels / 840 + 1e-6
             assert cells.values.shape[1] <= panel.width * pixels / 840 + 1e-6
     explorer.close()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_value_between_steps_works_whether_set_typed_or_touched(name):
+    explorer = make(name)
+
+    def assert_as_if_fresh():
+        fresh = make(name, **explorer.values)
+        assert (explorer.text, drawn(explorer)) == (fresh.text, drawn(fresh))
+        assert not re.search(r"\.0 positions:|\.0 positions,", explorer.text)
+
+    for key, box in explorer._numbers.items():
+        control = explorer.controls[key]
+        if not isinstance(control.value, tuple):
+            control.value = control.min + 0.37 * (control.max - control.min)
+            assert_as_if_fresh()
+            box.value = str(control.min + 0.61 * (control.max - control.min))
+            assert_as_if_fresh()
+    for panel in explorer.scene.panels:
+        x, y = panel.left + 0.4 * panel.width, panel.top + 0.6 * panel.height
+        explorer.screen._hear(None, {"kind": "press", "x": x, "y": y}, None)
+        assert_as_if_fresh()
 
 
 def test_rows_that_do_not_fit_are_paged_to_the_probe_and_never_blended():

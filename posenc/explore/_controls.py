@@ -24,13 +24,14 @@ class Ladder(widgets.SelectionSlider):  # type: ignore[misc]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "value" and self.comm is not None and value not in self.options:
-            value = min(max(valid.number(self.description, value), self.min), self.max)
+            value = allowed(self, valid.number(self.description, value))
             self.rearranging = True  # new options send the slider to its first step
             with self.hold_sync():
                 self.options, self.index = sorted({*self.rungs, value}), 0
                 self.rearranging = False
                 self.value = value
-                self.notify_change({"name": "value", "type": "change", "owner": self, "new": value})
+                if self.index == 0:  # it has not moved since, so no observer has heard
+                    self._notify_trait("value", None, value)
         else:
             super().__setattr__(name, value)
 
