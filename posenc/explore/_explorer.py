@@ -2,6 +2,7 @@
 
 import html
 import os
+import textwrap
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -169,7 +170,9 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         if self.comm is None:
             return {}, {}
         still, metadata = self.picture._repr_mimebundle_()
-        bundle = still | {"text/plain": f"{self.text}\n(A still. Run the cells to move it.)"}
+        # JupyterLab would break a long line of plain text in the middle of a number.
+        lines = [textwrap.fill(line, 100) for line in self.text.splitlines()]
+        bundle = still | {"text/plain": "\n".join([*lines, "(A still. Run the cells to move it.)"])}
         if "NBGRADER_EXECUTION" in os.environ:  # its feedback page has no widgets
             source, words = (
                 f"data:image/png;base64,{bundle.pop('image/png')}",
