@@ -175,9 +175,12 @@ def _body(reply: Any, most: int) -> Iterator[bytes]:
             raise TimeoutError("it has all but stopped")
 
 
+def bar(label: str, share: float) -> str:
+    return f"[{'#' * round(20 * share):20}] {share:4.0%} {label}"
+
+
 def print_bar(label: str, share: float) -> None:
-    bar = "#" * round(20 * share)
-    print(f"\r[{bar:20}] {share:4.0%} {label}", end="\n" if share == 1 else "", flush=True)
+    print(f"\r{bar(label, share)}", end="\n" if share == 1 else "", flush=True)
 
 
 def _holds(path: Path, wanted: Download) -> bool:

@@ -3,6 +3,7 @@
 from typing import Any
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+NOT_SAVED = {"posenc": {"saved": False}}  # the metadata of an output that a save leaves out
 
 Output = dict[str, Any]
 

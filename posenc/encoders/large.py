@@ -10,10 +10,7 @@ Each function is handed the formula that it speeds up. There are three ideas:
 
 import itertools
 import math
-import os
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -29,6 +26,7 @@ from .._core.arrays import (
     working_dtype,
 )
 from .._core.pytorch import is_followed, is_tensor
+from .._core.threads import THREADS, in_parallel
 
 Tile = tuple[slice, ...]
 Formula = Callable[[Array], Array]
@@ -36,7 +34,6 @@ Turn = Callable[[AnyArray, AnyArray, AnyArray], AnyArray]  # of x, cos and sin
 
 SIZE = 2**18  # values in the largest array that gets the plain formula, and in a tile
 PER_THREAD = 2**19  # values that are worth a thread
-THREADS = min(os.cpu_count() or 1, 4)  # memory is the limit long before the cores are
 
 
 def is_large(x: AnyArray) -> bool:
@@ -282,31 +279,3 @@ def _each_tile(
     """Call `work` on each tile of whole rows of an array, on several cores if it is large."""
     tiles = _tiles(shape[:-1], size // shape[-1])
     in_parallel(work, tiles, min(math.prod(shape) // PER_THREAD, threads))
-
-
-def in_parallel(work: Callable[[Any], object], jobs: Iterable[Any], threads: int = THREADS) -> None:
-    """Call `work` on each job. An error, or an interruption, stops the jobs that have not begun."""
-    waiting, errors = list(jobs), []
-    queue = iter(waiting)  # each thread takes the next; NumPy lets the others run as it computes
-
-    def take_turns() -> None:
-        try:
-            for job in queue:
-                work(job)
-        except BaseException as error:
-            errors.append(error)
-            waiting.clear()
-
-    helpers = []
-    for _ in range(min(len(waiting), threads) - 1):
-        helper = threading.Thread(target=take_turns)
-        try:
-            helper.start()
-        except RuntimeError:  # no more threads, as when Python is shutting down
-            break
-        helpers.append(helper)
-    take_turns()
-    for helper in helpers:
-        helper.join()
-    if errors:
-        raise errors[0]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from .._core import validation as valid
 from .._core.arrays import Array
 from .._core.downloads import Report
+from .._core.progress import passing_bar
 from .._core.threads import one_thread
 from .._core.tracebacks import short_traceback
 from ..encoders.attention import scaled_dot_product_attention
@@ -93,8 +95,8 @@ class Model:
                 values.append(value)
             return speed.causal_attention(query, key, value, mask)
 
-        with one_thread():
-            x = self._forward(ids, turn, attend, positions)
+        with one_thread(), passing_bar() as report:
+            x = self._forward(ids, turn, self._reporting(attend, report), positions)
         if cache is not None:  # only now, so that an error leaves it as it was
             cache.keys, cache.values = keys, values
         return x
@@ -119,20 +121,21 @@ class Model:
         places = np.arange(1, len(ids)) if at is None else _places(at, len(ids))
         if not places.size:
             return np.empty(places.shape)
-        label, layer_numbers = f"reading {len(ids):,} tokens", itertools.count()
+        wanted, losses = places.ravel(), np.empty(places.size)
+        attend, matrix = partial(speed.causal_attention, mask=mask), self.weights.unembedding
+        in_layers = len(ids) / (len(ids) + len(wanted))  # roughly their share of the work
 
-        def attend(query: Array, key: Array, value: Array) -> Array:
-            if progress:  # the layers are half of the work, and the last matrix is the rest
-                progress(label, next(layer_numbers) / self.layers / 2)
-            return speed.causal_attention(query, key, value, mask)
-
-        with one_thread():
-            x = self._forward(ids, turn, attend, positions)[places.ravel() - 1]  # each guesses next
-            matrix = self.weights.unembedding
-            right = np.vecdot(x, matrix[ids[places.ravel()]])  # the score of the token that came
-            losses: Array = np.maximum(speed.log_sum_exp(x, matrix) - right, 0)
+        with one_thread(), passing_bar() as bar:
+            report = progress or bar
+            x = self._forward(ids, turn, self._reporting(attend, report, in_layers), positions)
+            for first in range(0, len(wanted), speed.GUESSES):
+                report(_reading(len(ids)), in_layers + (1 - in_layers) * first / len(wanted))
+                some = slice(first, first + speed.GUESSES)
+                before = x[wanted[some] - 1]  # each token guesses the next
+                right = np.vecdot(before, matrix[ids[wanted[some]]])  # the score of what came
+                losses[some] = np.maximum(speed.log_sum_exp(before, matrix) - right, 0)
         if progress:
-            progress(label, 1)
+            progress(_reading(len(ids)), 1)
         return losses.reshape(places.shape)
 
     @short_traceback
@@ -150,8 +153,8 @@ class Model:
             return output
 
         if len(ids):
-            with one_thread():
-                self._forward(ids, turn, attend, np.arange(len(ids)))
+            with one_thread(), passing_bar() as report:
+                self._forward(ids, turn, self._reporting(attend, report), np.arange(len(ids)))
         return maps
 
     @short_traceback
@@ -160,6 +163,18 @@ class Model:
 
         As in any decoder, keys are turned once and kept, so `turn` then sees one token at a time.
         """
+        with passing_bar() as report:
+            return self.decode(list(self.stream(text, tokens, turn, progress=report)))
+
+    def stream(
+        self,
+        text: str,
+        tokens: int,
+        turn: Turn | None = None,
+        *,
+        progress: Report = lambda label, share: None,
+    ) -> Iterator[int]:
+        """The ids of what `generate` writes. Each is worked out when it is asked for."""
         ids = self._ids(self.encode(text), MAX_TOKENS, "text")
         tokens = valid.integer("tokens", tokens, 0, MAX_TOKENS - len(ids))
         if not len(ids):
@@ -175,15 +190,30 @@ class Model:
             values[layer, :, seen:end] = value
             return speed.causal_attention(query, keys[layer, :, :end], values[layer, :, :end])
 
-        written = []
-        with one_thread():
-            for _ in range(tokens):
+        @short_traceback
+        def likeliest_after(ids: Array, attend: Attend) -> int:
+            with one_thread():
                 x = self._forward(ids, turn, attend, seen + np.arange(len(ids)))[-1]
-                likeliest = int((self.weights.unembedding @ x).argmax())
-                written.append(likeliest)
-                seen += len(ids)
-                ids = np.array([likeliest])
-        return self.decode(written)
+                return int((self.weights.unembedding @ x).argmax())
+
+        for written in range(tokens):
+            if written:
+                progress(f"writing {tokens:,} tokens", written / tokens)
+            token = likeliest_after(ids, attend if written else self._reporting(attend, progress))
+            yield token
+            seen += len(ids)
+            ids = np.array([token])
+
+    def _reporting(self, attend: Attend, report: Report, share: float = 1) -> Attend:
+        """`attend`, made to report each layer of a pass that is this share of the work."""
+        layer_numbers = itertools.count(1)
+
+        def reporting(query: Array, key: Array, value: Array) -> Array:
+            heard = attend(query, key, value)
+            report(_reading(query.shape[1]), share * (next(layer_numbers) - 0.5) / self.layers)
+            return heard
+
+        return reporting
 
     def _forward(self, ids: Array, turn: Turn | None, attend: Attend, positions: Array) -> Array:
         turn = self.turn if turn is None else checked_turn(turn)
@@ -226,6 +256,10 @@ class Model:
 
     def _in_vocabulary(self, ids: Array) -> bool:
         return ids.dtype.kind in "iu" and bool(ids.min() >= 0 and ids.max() < self.vocabulary)
+
+
+def _reading(tokens: int) -> str:
+    return f"reading {tokens:,} tokens"
 
 
 def _positions(positions: ArrayLike | None, tokens: int, kept: int = 0) -> Array:

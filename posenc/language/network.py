@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.arrays import Array
-from .speed import gelu, token_by_token
+from .speed import gelu, product, token_by_token
 from .weights import Affine, Layer, Weights
 
 Turn = Callable[[Array, Array], Array]
@@ -35,7 +35,7 @@ def update(x: Array, heard: Array, layer: Layer) -> Array:
 
 
 def linear(x: Array, by: Affine) -> Array:
-    result: Array = x @ by.weight
+    result = product(x, by.weight)  # x @ weight
     result += by.bias
     return result
 

@@ -10,11 +10,13 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.arrays import Array
-from ..encoders.large import THREADS, in_parallel
+from .._core.threads import THREADS, in_parallel, one_thread
 
 TOKENS = 512  # in a tile, at most
+FEW = 64  # tokens, for which reading the weights costs more than the arithmetic
 QUERIES = 128
 WORDS = 1024  # of the vocabulary, in a tile
+GUESSES = 1024  # tokens whose losses are worked out together
 LOWEST = np.finfo(np.float32).min  # stands in for the best score of a query that sees no key
 SMALL = 2**16  # values on which several passes stay in the cache
 
@@ -29,8 +31,7 @@ def token_by_token(step: Callable[..., Array]) -> Callable[..., Array]:
     @functools.wraps(step)
     def shared_out(*arguments: Array) -> Array:
         *arrays, layer = arguments
-        parts = _parts(len(arrays[0]))
-        if len(parts) == 1:
+        if len(arrays[0]) < FEW:
             return step(*arguments)
         width = step(*(array[:0] for array in arrays), layer).shape[1]  # from a trial on no rows
         result = np.empty((len(arrays[0]), width), np.float32)
@@ -38,18 +39,30 @@ def token_by_token(step: Callable[..., Array]) -> Callable[..., Array]:
         def work(rows: slice) -> None:
             result[rows] = step(*(array[rows] for array in arrays), layer)
 
-        in_parallel(work, parts)
+        tiles_for_each_core = math.ceil(len(result) / TOKENS / THREADS)
+        with one_thread():
+            in_parallel(work, _parts(len(result), THREADS * tiles_for_each_core))
         return result
 
     return shared_out
 
 
-def _parts(tokens: int) -> list[slice]:
-    """Runs of tokens, the same number for each core."""
-    for_each_core = math.ceil(tokens / TOKENS / THREADS)
-    worth_making = max(tokens // 8, 1)
-    count = min(THREADS * for_each_core, worth_making)
-    return [slice(tokens * n // count, tokens * (n + 1) // count) for n in range(count)]
+def product(x: Array, matrix: Array) -> Array:
+    """x @ matrix. For a few tokens, each core reads only its share of the matrix's columns."""
+    result = np.empty((len(x), matrix.shape[1]), np.result_type(x, matrix))
+    if not 1 < len(x) < FEW:
+        return np.matmul(x, matrix, out=result)
+
+    def work(columns: slice) -> None:
+        np.matmul(x, matrix[:, columns], out=result[:, columns])
+
+    with one_thread():
+        in_parallel(work, _parts(matrix.shape[1], THREADS))
+    return result
+
+
+def _parts(length: int, count: int) -> list[slice]:
+    return [slice(length * n // count, length * (n + 1) // count) for n in range(count)]
 
 
 def gelu(x: Array) -> Array:
@@ -130,15 +143,12 @@ def log_sum_exp(x: Array, matrix: Array) -> Array:
     starts = range(0, len(matrix), WORDS)
     sums, ones = np.empty((len(starts), len(x))), np.ones(WORDS, np.float32)
 
-    def work(job: tuple[int, int]) -> None:
-        tile, first = job
-        rows = slice(first, first + 2 * TOKENS)
-        scores = matrix[starts[tile] : starts[tile] + WORDS] @ x[rows].T
+    def work(tile: int) -> None:
+        scores = matrix[starts[tile] : starts[tile] + WORDS] @ x.T
         with np.errstate(all="ignore"):
-            sums[tile, rows] = ones[: len(scores)] @ np.exp(scores, out=scores)
+            sums[tile] = ones[: len(scores)] @ np.exp(scores, out=scores)
 
-    firsts = range(0, len(x), 2 * TOKENS)
-    in_parallel(work, [(tile, first) for first in firsts for tile in range(len(starts))])
+    in_parallel(work, range(len(starts)))
     result: Array = np.log(sums.sum(axis=0))
     for row in np.flatnonzero(~np.isfinite(result)):  # a score above 88 is too much for float32
         result[row] = np.logaddexp.reduce(matrix @ x[row], dtype=np.float64)
