@@ -8,7 +8,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from .._core.outputs import WIDGET_VIEW, Output, display_data, widget_id
+from .._core.outputs import NOT_SAVED, WIDGET_VIEW, Output, display_data, widget_id
 
 TO_ANSWER, TO_DRAW = 1, 20  # seconds for which a save waits for the kernel
 
@@ -32,6 +32,8 @@ def _is_ours(notebook: dict[str, Any], output: Output) -> bool:
 
 
 def _settled(output: Output, stills: Stills) -> list[Output]:
+    if output.get("metadata") == NOT_SAVED:
+        return []
     if still := stills.get(widget_id(output)):
         return copy.deepcopy(still)
     output.get("data", {}).pop(WIDGET_VIEW, None)

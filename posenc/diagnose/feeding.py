@@ -27,6 +27,7 @@ class Subject:
     functions: dict[str, Function]
     vocab: int
     framework: str
+    before_each_call: Callable[[], None] = lambda: None
     _passes: dict[bytes, Array] = field(default_factory=dict)
 
     def ids(self, batch: int, tokens: int) -> Array:
@@ -59,6 +60,7 @@ class Subject:
 
     def call(self, name: str, shape: tuple[int, ...], *arguments: Any) -> Array:
         """The function's result, as (batch, seq, values)."""
+        self.before_each_call()
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), self._quick():
                 result = self.functions[name](*arguments)

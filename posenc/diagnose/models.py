@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .._core import validation as valid
 from .._core.arrays import Array
+from .._core.progress import passing_bar
 from . import feeding, huggingface, rounding
 from .causes import Difference
 from .feeding import SHORT, Function, Subject, Trial
@@ -173,6 +175,20 @@ def _check_transformers(
 
 
 def _check(subject: Subject, length: int, report: ModelReport) -> None:
+    stages = ["a plain pass", *(way.name for way in WAYS if way.function in subject.functions)]
+    with passing_bar() as progress:
+
+        def begin(stage: str) -> None:
+            share = stages.index(stage) / len(stages)
+            subject.before_each_call = partial(progress, f"checking {stage}", share)
+
+        begin(stages[0])
+        _check_in_stages(subject, length, report, begin)
+
+
+def _check_in_stages(
+    subject: Subject, length: int, report: ModelReport, begin: Callable[[str], None]
+) -> None:
     try:
         _check_one_pass(subject)
         length = _longest_that_runs(subject, length, report)
@@ -188,6 +204,7 @@ def _check(subject: Subject, length: int, report: ModelReport) -> None:
     report.settings |= {"length": length, "tolerance": allowed.tolerance, "size": allowed.size}
     for way in WAYS:
         if way.function in subject.functions:
+            begin(way.name)
             _check_way(way, subject, length, allowed, report)
     if report.findings and report.tried:
         report.summary = f"Passed: {'; '.join(report.tried)}."
