@@ -4,7 +4,8 @@ import html
 import os
 import textwrap
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -24,7 +25,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     `ceilings(**values)` gives the highest value of any slider that depends on other controls.
     `play` names a slider that the Play button moves. `delay(**values)` says what will keep the
-    next picture waiting, if anything.
+    next picture waiting, if anything. `afterword(**values)` yields a slow end to the readout, as
+    it grows. It follows the picture a step at a time, and a move drops the steps that are left.
     """
 
     def __init__(
@@ -35,6 +37,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         *,
         play: str | None = None,
         delay: Callable[..., str] = lambda **_: "",
+        afterword: Callable[..., Iterator[str]] | None = None,
     ) -> None:
         self.view, self.controls, self._ceilings, self._delay = view, controls, ceilings, delay
         self.lock = threading.RLock()  # JupyterLab may call a widget while a cell runs
@@ -42,7 +45,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._start, self._wishes = self.values, self.values
         self._moving = False
         self._settle()
-        self.scene = view(**self.values)
+        self._afterword, self._scene = afterword, view(**self.values)
+        self._readouts: Iterator[str] | None = None  # those still to come
+        for readout in self._later_readouts(self._scene.readout, self.values) or ():
+            self._scene.readout = readout
         self._still: tuple[Scene, Any] | None = None  # the last one drawn, and of which Scene
         self.screen = Screen(self.scene, self)
         self._play = widgets.Play(max=10**9, interval=120, show_repeat=False) if play else None
@@ -55,6 +61,12 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def values(self) -> dict[str, Any]:
         """Where each control stands, by argument name."""
         return {name: control.value for name, control in self.controls.items()}
+
+    @property
+    def scene(self) -> Scene:
+        """What is shown, with the whole of its readout."""
+        self._finish()
+        return self._scene
 
     @property
     def text(self) -> str:
@@ -74,6 +86,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             self._ask_for(values)
             if self.values != before:
                 self.redraw()
+            self._finish()
 
     def reset(self) -> None:
         with self.lock:
@@ -83,17 +96,45 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             self.redraw()
 
     def redraw(self) -> None:
-        values = self.values
+        values, self._readouts = self.values, None
         if waiting := self._delay(**values):
-            self.screen.show(message(waiting, height=self.scene.height))
+            self.screen.show(message(waiting, height=self._scene.height))
+        with self._showing():
+            self._scene = self.view(**values)
+            self._readouts = self._later_readouts(self._scene.readout, values)
+
+    def write_on(self) -> None:
+        """Take one step of the afterword. The browser asks for this when it has shown the last."""
+        with self.lock:
+            if self._readouts:
+                with self._showing():
+                    try:
+                        self._scene.readout = next(self._readouts)
+                    except StopIteration:
+                        self._readouts = None
+
+    def _finish(self) -> None:
+        with self.lock:
+            while self._readouts:
+                self.write_on()
+
+    def _later_readouts(self, start: str, values: Mapping[str, Any]) -> Iterator[str] | None:
+        if self._afterword is None:
+            return None
+        return (start + end for end in self._afterword(**values))
+
+    @contextmanager
+    def _showing(self) -> Iterator[None]:
         try:
-            self.scene = self.view(**values)
-        except Exception as error:  # the last picture must not stand beside the new settings
-            said = f"{type(error).__name__}: {error}"
-            self.scene = message("Nothing can be drawn at these settings", said, self.scene.height)
+            yield
+        except BaseException as error:  # what is shown must not pass for these settings' result
+            said, self._readouts = f"{type(error).__name__}: {error}", None
+            self._scene = message(
+                "Nothing can be drawn at these settings", said, self._scene.height
+            )
             raise
         finally:
-            self.screen.show(self.scene)
+            self.screen.show(self._scene, unfinished=bool(self._readouts))
 
     def _ask_for(self, values: Mapping[str, Any]) -> None:
         self._wishes |= {name: allowed(self.controls[name], v) for name, v in values.items()}
@@ -156,7 +197,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         close_whole(self)
         # IPython's output history may still hold this object, so empty it.
         self.children, self.controls, self._play = (), Controls(), None
-        del self.view, self._ceilings, self._delay, self.scene, self.screen, self._still
+        del self.view, self._ceilings, self._delay, self._afterword, self._readouts
+        del self._scene, self.screen, self._still
 
     def __repr__(self) -> str:
         if self.comm is None:

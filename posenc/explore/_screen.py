@@ -39,8 +39,8 @@ class Screen(anywidget.AnyWidget):
         super().__init__(first_frame=self._frame(scene, ""))
         self.on_msg(self._hear)
 
-    def show(self, scene: Scene, note: str = "") -> None:
-        self.send({"frame": self._frame(scene, note)})
+    def show(self, scene: Scene, note: str = "", *, unfinished: bool = False) -> None:
+        self.send({"frame": self._frame(scene, note), "unfinished": unfinished})
 
     def _frame(self, scene: Scene, note: str) -> dict[str, Any]:
         self._shown, self._note = scene.fitted(self._density), note
@@ -62,6 +62,8 @@ class Screen(anywidget.AnyWidget):
                 if said["kind"] == "size":  # from a view that is new, perhaps, and has no parts
                     self._density, self._sent = max(said["pixels"], 1) / WIDTH, []
                     self.show(self._explorer.scene, self._note)
+                if said["kind"] == "more":
+                    self._explorer.write_on()
                 if said["kind"] == "press":
                     self._press = self._pressed(said["x"], said["y"])
                 if said["kind"] in ("press", "drag"):

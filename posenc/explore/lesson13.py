@@ -2,7 +2,7 @@
 
 import itertools
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -78,28 +78,37 @@ def surprise(
     controls.slider("start", "First position", start, 0, 5000)
     controls.ladder("spacing", "Step per token", spacing, [0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 8])
 
-    @lru_cache(maxsize=8)
-    def run(text: str, change: str, start: int, spacing: float) -> tuple[Array, str]:
-        def changed(x: Array, positions: Array) -> Any:
-            steps = positions if spacing == 1 else spacing * positions  # whole, if they can be
-            return changes[change](x, start + steps)
+    def changed(change: str, start: int, spacing: float) -> Callable[[Array, Array], Any]:
+        step = 1 if spacing == 1 else spacing  # so that positions are whole, if they can be
+        return lambda x, positions: changes[change](x, start + step * positions)
 
-        return reader.losses(reader.encode(text), changed), reader.generate(text, WRITTEN, changed)
+    @lru_cache(maxsize=8)
+    def losses_of(text: str, change: str, start: int, spacing: float) -> Array:
+        return reader.losses(reader.encode(text), changed(change, start, spacing))
 
     def view(text: str, change: str, start: int, spacing: float) -> Scene:
         read = _read(reader, text, MOST_TOKENS)
         if not read.text:
             return message("No words yet", "Type a few words in the Text box.")
-        usual, _ = run(read.text, "as trained", 0, 1)
-        losses, written = run(read.text, change, start, spacing)
+        usual = losses_of(read.text, "as trained", 0, 1)
+        losses = losses_of(read.text, change, start, spacing)
         scene = _bars(_words(read, usual, losses))
         score = "One token has nothing before it, and so no loss."
         if len(losses):
             score = f"Perplexity {_perplexity(losses)}, against {_perplexity(usual)} as trained."
-        scene.readout = f"{score}{read.note}\nIt writes next: “{_visible(written)}”"
+        scene.readout = f"{score}{read.note}\nIt writes next: "
         return scene
 
-    return Explorer(view, controls)
+    def writing(text: str, change: str, start: int, spacing: float) -> Iterator[str]:
+        """Writing takes several times as long as reading, so the picture does not wait for it."""
+        if prompt := _read(reader, text, MOST_TOKENS).text:
+            written = []
+            for token in reader.stream(prompt, WRITTEN, changed(change, start, spacing)):
+                written.append(token)
+                end = "”" if len(written) == WRITTEN else "…"
+                yield f"“{_visible(reader.decode(written))}{end}"
+
+    return Explorer(view, controls, afterword=writing)
 
 
 def _perplexity(losses: Array) -> str:

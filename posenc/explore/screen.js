@@ -1,6 +1,7 @@
 // Shows the frames that Python sends, and reports the pointer and the picture's size.
 
 const SILENCE = 1500; // milliseconds after which we ask whether Python is there
+const PAUSE = 100; // for which a new picture waits for another move, before it asks for the rest of its words
 
 function render({ model, el }) {
   el.classList.add("posenc-screen");
@@ -14,13 +15,14 @@ function render({ model, el }) {
     (name) => el.querySelector(`.posenc-${name}`),
   );
   const svg = picture.firstChild;
-  let size, asking, over, timer, explorer;
+  let size, asking, over, timer, pause, explorer;
   const waiting = [];
   const share = (pixels, axis) => `${(100 * pixels) / size[axis % 2]}%`;
 
   function show(frame) {
+    // Setting it, even to what it was, would lay out and paint every part again.
+    if (`${size}` !== `${frame.size}`) svg.setAttribute("viewBox", `0 0 ${frame.size.join(" ")}`);
     size = frame.size;
-    svg.setAttribute("viewBox", `0 0 ${size[0]} ${size[1]}`);
     svg.setAttribute("aria-label", frame.description);
     frame.parts.forEach((part, n) => {
       const group = svg.children[n] ?? svg.appendChild(document.createElementNS(svg.namespaceURI, "g"));
@@ -66,6 +68,8 @@ function render({ model, el }) {
     timer = clearTimeout(timer);
     el.classList.remove("posenc-dead");
     if (message.frame) show(message.frame);
+    if (message.frame) clearTimeout(pause);
+    if (message.unfinished) pause = setTimeout(say, message.frame.parts.some(Boolean) ? PAUSE : 0, { kind: "more" });
     if (message.heard) {
       showTip(message.tip);
       asking = false;
