@@ -1,5 +1,7 @@
 """Distance and shift."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from .._core.arrays import Array
@@ -77,12 +79,16 @@ def similarity(
     else:
         controls.any_d_model(d_model, 512)
 
-    def view(position: int, length: int, d_model: int, base: float = 10000.0) -> Scene:
+    @lru_cache(maxsize=1)  # moving the position changes no value
+    def compare(length: int, d_model: int, base: float) -> Array:
         if own is None:
             table = sinusoidal_position_encoding(length, d_model, base=base)
         else:
             table = own(length, d_model)
-        alike = scenes.cosine_similarity(table, table)
+        return scenes.cosine_similarity(table, table)
+
+    def view(position: int, length: int, d_model: int, base: float = 10000.0) -> Scene:
+        alike = compare(length, d_model, base)
         scene = Scene(355, "the similarity of every two positions, and one row as a curve")
         cells = scene.panel(75, 38, 256, 256, "Similarity")
         chart = scene.panel(490, 38, 330, 256, f"Similarity to position {position}")

@@ -3,8 +3,8 @@
 import itertools
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,15 +21,29 @@ from ._explorer import Explorer
 
 VIEWS = ("heatmap", "similarity", "components")
 LONGEST, WIDEST = 512, 128  # rows and columns that show at once
+SPARE_ROWS = 16
 DEGREES_A_UNIT = 80  # how far a drag turns the helix
 LARGEST_SIDE = 4096  # of a table's two sides, the shorter: finding components takes its cube
 PATH_COLOURS = [Scale(0, 1).colour(share) for share in np.linspace(0.12, 0.9, 32)]
 
 
-class Analysed(NamedTuple):
+@dataclass
+class Analysed:
     table: Array
     components: Array
     shares: Array
+    _compared: tuple[range, Array] = range(0), np.empty((0, 0))  # rows, and their similarities
+
+    def similarities(self, start: int, length: int) -> Array:
+        """Between these rows. A few more are compared, which the slider's next steps will show."""
+        rows, alike = self._compared
+        if start not in rows or start + length - 1 not in rows:
+            rows = range(max(start - SPARE_ROWS, 0), start + length + SPARE_ROWS)
+            part = self.table[rows.start : rows.stop]
+            alike = cosine_similarity(part, part)
+            self._compared = rows, alike
+        first = start - rows.start
+        return alike[first : first + length, first : first + length]
 
 
 def learned(
@@ -87,7 +101,7 @@ def _draw_rows(panel: Panel, analysed: Analysed, view: str, start: int, length: 
         first, second, third = analysed.components[start : start + length].T
         charts.lines(panel, {"1st": first, "2nd": second, "3rd": third}, start + np.arange(length))
     elif view == "similarity":
-        alike = cosine_similarity(rows, rows)
+        alike = analysed.similarities(start, length)
         charts.heatmap(panel, alike, Scale(-1, 1), top=start, left=start, xlabel="other position")
     else:
         # Whole pairs from the whole width: the first columns of sinusoids are all fast.

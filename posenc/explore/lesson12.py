@@ -1,5 +1,7 @@
 """Images."""
 
+from functools import lru_cache
+
 from .._core.arrays import Array
 from ..drawing import Scene, charts
 from ..drawing.colours import Scale
@@ -21,9 +23,13 @@ def patches(
     controls.slider("width", "Grid width", width, 2, 32)
     controls.d_model(d_model, 256, 4)
 
-    def view(row: int, column: int, height: int, width: int, d_model: int) -> Scene:
+    @lru_cache(maxsize=1)  # choosing another patch changes neither
+    def tables(height: int, width: int, d_model: int) -> tuple[Array, Array]:
         flat = sinusoidal_position_encoding(height * width, d_model)
-        grid = sinusoidal_position_encoding_2d(height, width, d_model).reshape(flat.shape)
+        return flat, sinusoidal_position_encoding_2d(height, width, d_model).reshape(flat.shape)
+
+    def view(row: int, column: int, height: int, width: int, d_model: int) -> Scene:
+        flat, grid = tables(height, width, d_model)
         index = row * width + column
         by_index = cosine_similarity(flat, flat[index]).reshape(height, width)
         by_place = cosine_similarity(grid, grid[index]).reshape(height, width)

@@ -40,7 +40,9 @@ def spread(first: int, last: int) -> list[int]:
 
 def cosine_similarity(rows: Array, others: Array) -> Array:
     """The cosine of the angle between each of `rows` and each of `others`; 0 for a zero row."""
-    ours, theirs = _unit_length(rows), _unit_length(others)
+    ours = _unit_length(rows)
+    # Given one array twice, NumPy works out only half of the symmetric product.
+    theirs = ours if others is rows else _unit_length(others)
     with one_thread():
         return np.asarray(ours @ theirs.T)
 

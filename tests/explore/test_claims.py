@@ -183,6 +183,20 @@ def test_shift():
     assert "Grey hands: position 40. Coloured hands: position 37." in explorer.text
 
 
+def test_the_learned_similarities_follow_the_rows_in_small_steps_and_large():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(150, 6))
+    expected = np.array([[cosine(a, b) for b in rows] for a in rows])
+    explorer = explore.learned(tables={"mine": rows}, view="similarity", start=60, length=30)
+    for reach in [1, 9, 20, 100] * 25:
+        name = rng.choice(["start", "length"])
+        explorer.move(**{name: explorer.values[name] + rng.integers(-reach, reach + 1)})
+        shown = slice(
+            explorer.values["start"], explorer.values["start"] + explorer.values["length"]
+        )
+        assert_allclose(explorer.scene["table"].values, expected[shown, shown], atol=1e-12)
+
+
 def test_similarity():
     explorer = explore.similarity(length=20, d_model=8, position=5)
     by_offset = [sum(math.cos(k / 10**i) for i in range(4)) / 4 for k in range(20)]
