@@ -34,7 +34,7 @@ class Screen(anywidget.AnyWidget):
 
     def __init__(self, scene: Scene, explorer: Any) -> None:
         self._explorer, self._density = explorer, 1.0
-        self._sent: list[str] = []
+        self.parts: list[str] = []  # of the SVG, as last sent
         self._press: Press | None = None
         super().__init__(first_frame=self._frame(scene, ""))
         self.on_msg(self._hear)
@@ -44,11 +44,11 @@ class Screen(anywidget.AnyWidget):
 
     def _frame(self, scene: Scene, note: str) -> dict[str, Any]:
         self._shown, self._note = scene.fitted(self._density), note
-        before, self._sent = dict(enumerate(self._sent)), svg.parts(self._shown, self._density)
+        before, self.parts = dict(enumerate(self.parts)), svg.parts(self._shown, self._density)
         boxes = [(p.left, p.top, p.width, p.height) for p in scene.panels if p.touch]
         return {
             "size": [WIDTH, scene.height],
-            "parts": [None if part == before.get(n) else part for n, part in enumerate(self._sent)],
+            "parts": [None if part == before.get(n) else part for n, part in enumerate(self.parts)],
             "zones": [[x - GRIP, y - GRIP, w + 2 * GRIP, h + 2 * GRIP] for x, y, w, h in boxes],
             "description": scene.description,
             "readout": scene.readout,
@@ -60,7 +60,7 @@ class Screen(anywidget.AnyWidget):
         try:
             with self._explorer.lock:
                 if said["kind"] == "size":  # from a view that is new, perhaps, and has no parts
-                    self._density, self._sent = max(said["pixels"], 1) / WIDTH, []
+                    self._density, self.parts = max(said["pixels"], 1) / WIDTH, []
                     self.show(self._explorer.scene, self._note)
                 if said["kind"] == "more":
                     self._explorer.write_on()

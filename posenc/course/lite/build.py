@@ -32,6 +32,7 @@ def write_app(site: Path, say: Callable[[str], None]) -> None:
     """Write the folder `APP` in `site`, or bring it up to date."""
     earlier = _earlier_files(site / APP)
     python = runtime.fetch(say)
+    say("Building JupyterLite with the lessons in it")
     with tempfile.TemporaryDirectory() as scratch:
         _publish(_build(Path(scratch), python), site / APP, earlier)
     write_whole(site / ".nojekyll", b"", replace=False)  # or GitHub Pages leaves some files out

@@ -1,6 +1,7 @@
 """A lesson's Markdown as HTML, with its formulas drawn, and links between the pages."""
 
 import re
+from functools import cache
 from html import escape
 from typing import Any
 
@@ -15,6 +16,7 @@ def page_of(name: str) -> str:
     return PAGES.get(name) or re.sub(r"^(\w+)\.ipynb", r"\1.html", name)
 
 
+@cache
 def _formula(tex: str, *, inline: bool) -> str:
     """As outlines. MathML would be at the mercy of the reader's fonts, and MathJax is large."""
     ziamath.config.svg2, ziamath.config.precision = False, 2  # no ids, which would clash on a page

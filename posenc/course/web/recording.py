@@ -13,7 +13,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 
-from ...drawing import svg
+from ..._core.progress import passing_bar
 from ...explore import Explorer
 from ...explore._controls import is_slider, written
 from ..definitions import needs, scopes
@@ -75,19 +75,27 @@ def record(
     start = explorer.values
     first = _frame(explorer, start, {})
     frames, stops = [first], {}
-    for name, control in explorer.controls.items():
-        named = [value for step in steps if step.get(name, EVERY) != EVERY for value in step[name]]
-        sweep = _sweep(explorer, name, [*named, *_taken(control, numbers)])
-        has_effect = any(frame["parts"] != first["parts"] for frame in sweep.values())
-        if has_effect or any(name in step for step in steps):
-            stops[name] = list(sweep)
-            frames += sweep.values()
-    for step in steps:
-        frames += [_frame(explorer, start, asked) for asked in _combinations(step, stops, start)]
+    jobs = len(start) + len(steps)
+    with passing_bar() as report:
+        for done, (name, control) in enumerate(explorer.controls.items()):
+            report(f"Recording {control.description}", done / jobs)
+            sweep = _sweep(explorer, name, [*_named(name, steps), *_taken(control, numbers)])
+            has_effect = any(frame["parts"] != first["parts"] for frame in sweep.values())
+            if has_effect or any(name in step for step in steps):
+                stops[name] = list(sweep)
+                frames += sweep.values()
+        for done, step in enumerate(steps, len(start)):
+            report("Recording the lesson's steps", done / jobs)
+            frames += [_frame(explorer, start, one) for one in _combinations(step, stops, start)]
     explorer.reset()
     controls = [_described(explorer.controls[name], stops[name]) for name in stops]
     packed = _packed(_with_parts_held_once([_placed(frame, stops, start) for frame in frames]))
     return first | {"controls": controls, "packed": base64.b64encode(packed).decode()}
+
+
+def _named(name: str, steps: Sequence[Step]) -> list[Any]:
+    """The values that the steps name for this control."""
+    return [value for step in steps if step.get(name, EVERY) != EVERY for value in step[name]]
 
 
 def _taken(control: Any, numbers: Collection[float]) -> list[Any]:
@@ -189,7 +197,7 @@ def _frame(explorer: Explorer, start: Settings, asked: Settings) -> Frame:
     words = {name: _word(control, control.value) for name, control in controls.items()}
     return {
         "height": scene.height,
-        "parts": svg.parts(scene, 1),
+        "parts": explorer.screen.parts,
         "readout": scene.readout,
         "description": scene.description,
         "asked": asked,

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +35,15 @@ def write_site(folder: Path, say: Callable[[str], None], *, lite: bool = False) 
     With `lite`, they link to the notebooks, and replace pages of ours that no one has edited.
     """
     changes = Changes()
-    for source in [editions.LESSONS / editions.MAP, *editions.lessons()]:
+    sources = [editions.LESSONS / editions.MAP, *editions.lessons()]
+    for number, source in enumerate(sources, 1):
         path = folder / page_of(source.name)
         is_stale = lite and _is_as_written(path)
         is_wanted = is_stale or not os.path.lexists(path)
+        if is_wanted:
+            say(f"Making {path.name} ({number} of {len(sources)})")
         if is_wanted and write_whole(path, _sealed(page(source, say, lite)), replace=is_stale):
             changes.added.append(path.name)
-            say(f"Wrote {path.name}")
         else:
             changes.left[path.name] = "delete it to have it made again"
     return changes
@@ -82,9 +85,14 @@ def page(source: Path, say: Callable[[str], None] = print, lite: bool = False) -
             for exercise, _, check in editions.exercise_cells(notebook.cells)
         },
     }
+    return str(_exporter().from_notebook_node(notebook, resources)[0])
+
+
+@cache  # so that the template is compiled once
+def _exporter() -> Any:
     exporter: Any = HTMLExporter(template_file=str(HERE / "page.html.j2"))
     exporter.register_filter("as_html", as_html)
-    return str(exporter.from_notebook_node(notebook, resources)[0])
+    return exporter
 
 
 def _recordings(name: str, cells: list[Any], say: Callable[[str], None]) -> dict[str, Any]:
