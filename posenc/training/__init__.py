@@ -1,4 +1,4 @@
-"""A transformer small enough to train in about a second, to compare position encodings."""
+"""A transformer small enough to train in a moment, to compare position encodings."""
 
 from .._core.tracebacks import short_traceback
 from . import model

@@ -1,5 +1,6 @@
 """The contestants: six ways to tell the model about position."""
 
+import functools
 import inspect
 import warnings
 from collections.abc import Callable
@@ -13,7 +14,6 @@ from autograd.tracer import getval
 from .._core import validation as valid
 from .._core.arrays import Array
 from ..encoders.alibi import alibi_bias
-from ..encoders.learned import learned_position_encoding
 from ..encoders.rotary import rope
 from ..encoders.sinusoidal import sinusoidal_position_encoding
 from ..encoders.t5 import t5_buckets
@@ -29,38 +29,69 @@ T5_GAIN = 4  # lets the biases grow large enough in so few steps
 Weights = dict[str, Array]
 
 
+def nothing(weights: Weights, length: int) -> float:
+    return 0.0
+
+
+def unchanged(x: Array) -> Array:
+    return x
+
+
 @dataclass(frozen=True)
 class Encoding:
     """The three places where position can enter the model. Fill in any of them.
 
     `table(weights, length)` is added to the embeddings, and has shape (length, 32).
-    `turn(x)` changes queries and keys, of shape (batch, 4, length, 8).
+    `turn(x)` changes queries and keys, of shape (batch, 4, length, 8), in float32.
     `bias(weights, length)` is added to the scores, and has shape (4, length, length).
     Two trainable arrays are there to be used: weights["positions"], of shape (128, 32), and
     weights["buckets"], of shape (4, 32). Work on those, and on x, with `autograd.numpy`,
     `posenc.rope` or `posenc.learned_position_encoding`.
     """
 
-    table: Callable[[Weights, int], Any] = lambda weights, length: 0.0
-    turn: Callable[[Array], Any] = lambda x: x
-    bias: Callable[[Weights, int], Any] = lambda weights, length: 0.0
+    table: Callable[[Weights, int], Any] = nothing
+    turn: Callable[[Array], Any] = unchanged
+    bias: Callable[[Weights, int], Any] = nothing
 
 
-def _t5_bias(weights: Weights, length: int) -> Array:
-    buckets = t5_buckets(length, num_buckets=BUCKETS, max_distance=T5_DISTANCE)
-    return T5_GAIN * weights["buckets"][:, buckets]
+def _made_once(make: Callable[[int], Array]) -> Callable[[int], Array]:
+    """Training asks at every step. Each caller gets a copy, which it is free to change."""
+    kept = functools.lru_cache(maxsize=8)(make)
+    return lambda length: kept(length).copy()
+
+
+_sinusoids = _made_once(lambda length: sinusoidal_position_encoding(length, D_MODEL))
+_alibi = _made_once(lambda length: alibi_bias(HEADS, length))
+buckets = _made_once(
+    lambda length: t5_buckets(length, num_buckets=BUCKETS, max_distance=T5_DISTANCE)
+)
+
+
+def sinusoidal_table(weights: Weights, length: int) -> Array:
+    return _sinusoids(length)
+
+
+def fixed_alibi(weights: Weights, length: int) -> Array:
+    return _alibi(length)
+
+
+def learned_table(weights: Weights, length: int) -> Array:
+    return weights["positions"][:length]
+
+
+def t5_bias(weights: Weights, length: int) -> Array:
+    return (T5_GAIN * weights["buckets"])[:, buckets(length)]
 
 
 ENCODINGS = {
     "none": Encoding(),
-    "sinusoidal": Encoding(table=lambda _, length: sinusoidal_position_encoding(length, D_MODEL)),
-    "learned": Encoding(
-        table=lambda weights, length: learned_position_encoding(weights["positions"], length)
-    ),
+    "sinusoidal": Encoding(table=sinusoidal_table),
+    "learned": Encoding(table=learned_table),
     "RoPE": Encoding(turn=rope),
-    "ALiBi": Encoding(bias=lambda _, length: alibi_bias(HEADS, length)),
-    "T5": Encoding(bias=_t5_bias),
+    "ALiBi": Encoding(bias=fixed_alibi),
+    "T5": Encoding(bias=t5_bias),
 }
+_NEED_NO_TRIAL = tuple(ENCODINGS.values())
 
 
 def checked(encoding: Encoding | str, weights: Weights) -> Encoding:
@@ -73,6 +104,8 @@ def checked(encoding: Encoding | str, weights: Weights) -> Encoding:
             f"got {valid.show(encoding)}; for a function f, say where it acts: "
             "training.Encoding(table=f), Encoding(turn=f) or Encoding(bias=f)"
         )
+    if any(encoding is ours for ours in _NEED_NO_TRIAL):
+        return encoding
     for place in ("table", "turn", "bias"):
         function = getattr(encoding, place)
         _check_call(place, function)

@@ -1,19 +1,25 @@
 """Train a model on short sequences, and test it on longer ones."""
 
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
-import autograd.numpy as anp
 import numpy as np
-from autograd import grad
 
 from .._core import validation as valid
 from .._core.arrays import Array
+from .._core.downloads import Report
+from .._core.progress import INTERVAL, passing_bar
 from .._core.threads import one_thread
 from .._core.tracebacks import short_traceback
+from .adam import Adam
+from .backward import add_gradient
 from .encodings import ENCODINGS, HEADS, MAX_LENGTH, TRAINING_LENGTH, Encoding, Weights, checked
-from .model import forward, initial_weights, softmax
+from .model import forward, initial_weights
+from .speed import parts, quickened
 from .tasks import BACK, LETTERS, UNSCORED, Task
 
 LENGTHS = (TRAINING_LENGTH, 32, 64, MAX_LENGTH)
@@ -38,38 +44,46 @@ class Model:
 
     @short_traceback
     def fine_tune(
-        self, length: int, *, seed: int = 0, steps: int = 30, batch: int = 8, rate: float = 0.01
+        self,
+        length: int,
+        *,
+        seed: int = 0,
+        steps: int = 30,
+        batch: int = 8,
+        rate: float = 0.01,
+        progress: Report | None = None,
     ) -> "Model":
         """A copy that has been trained further, on sequences of this length."""
         length = valid.integer("length", length, SHORTEST, MAX_LENGTH)
-        return _trained(self, _generator(seed), length, steps, batch, rate)
+        return _trained(self, _generator(seed), length, steps, batch, rate, progress)
 
     @short_traceback
     def run(self, tokens: Array) -> tuple[Array, Array]:
         """The letters that it answers with, (batch, length), and its attention for each head."""
         tokens = _checked_tokens(tokens)
         batch, length = tokens.shape
-        answers = np.empty(tokens.shape, np.int64)
         attention = np.empty((batch, HEADS, length, length))
-        for part, scores, looks in self._in_parts(tokens):
-            answers[part] = scores.argmax(axis=-1)
-            attention[part] = looks
-        return answers, attention
+        return self._answers(tokens, attention), attention
 
-    def _in_parts(self, tokens: Array) -> Iterator[tuple[slice, Array, Array]]:
-        step = max(1, 2**15 // tokens.shape[1] ** 2)  # so that a part stays in the cache
-        with one_thread():
-            for start in range(0, len(tokens), step):
-                part = slice(start, start + step)
-                yield part, *forward(self.weights, tokens[part], self.encoding, self.causal)
+    def _answers(self, tokens: Array, attention: Array | None = None) -> Array:
+        """Fills in `attention` too, if it is given."""
+        answers = np.empty(tokens.shape, np.int64)
+        encoding = quickened(self.encoding, self.weights["embedding"].dtype)
+        with one_thread(), passing_bar() as report:
+            for part in parts(tokens):
+                report(f"reading {len(tokens):,} sequences", part.start / len(tokens))
+                scores, looks = forward(self.weights, tokens[part], encoding, self.causal)
+                answers[part] = scores.argmax(axis=-1)
+                if attention is not None:
+                    attention[part] = looks
+        return answers
 
     @short_traceback
     def accuracy_by_position(self, length: int) -> Array:
         """Percent right at each position of fresh sequences; NaN where nothing is asked."""
         length = valid.integer("length", length, SHORTEST, MAX_LENGTH)
         tokens = self.task.draw(np.random.default_rng(TEST_SEED), TEST_SEQUENCES, length)
-        given = np.concatenate([scores.argmax(axis=-1) for _, scores, _ in self._in_parts(tokens)])
-        answers = self.task.answers(tokens)
+        given, answers = self._answers(tokens), self.task.answers(tokens)
         marks = np.where(given == answers, 100.0, 0.0)
         marks[answers == UNSCORED] = np.nan
         return np.asarray(marks.mean(axis=0))
@@ -78,35 +92,6 @@ class Model:
     def accuracy(self, length: int) -> float:
         """Percent right on fresh sequences of this length."""
         return float(np.nanmean(self.accuracy_by_position(length)))
-
-
-def loss(weights: Weights, tokens: Array, answers: Array, encoding: Encoding, causal: bool) -> Any:
-    """Cross-entropy: the mean of −log(the probability given to the right answer)."""
-    scores = forward(weights, tokens, encoding, causal)[0]
-    asked = answers != UNSCORED
-    right = answers[..., None] == np.arange(scores.shape[-1])
-    chances = anp.sum(softmax(scores) * right, axis=-1)
-    return -anp.sum(asked * anp.log(chances + 1e-30)) / asked.sum()
-
-
-class Adam:
-    """Moves each weight against its recent gradients, in units of their recent size."""
-
-    def __init__(self, weights: Weights) -> None:
-        self.mean = {name: np.zeros_like(weight) for name, weight in weights.items()}
-        self.square = {name: np.zeros_like(weight) for name, weight in weights.items()}
-        self.steps = 0
-
-    def step(self, weights: Weights, gradients: Weights, rate: float) -> Weights:
-        self.steps += 1
-        moved = {}
-        for name, gradient in gradients.items():
-            self.mean[name] += 0.1 * (gradient - self.mean[name])
-            self.square[name] += 0.01 * (gradient**2 - self.square[name])
-            # Both averages start from 0, which dividing by 1 − decay ** steps makes up for.
-            size = np.sqrt(self.square[name] / (1 - 0.99**self.steps)) + 1e-8
-            moved[name] = weights[name] - rate * self.mean[name] / (1 - 0.9**self.steps) / size
-        return moved
 
 
 @short_traceback
@@ -120,6 +105,7 @@ def train(
     steps: int = 250,
     batch: int = 32,
     rate: float = 0.02,
+    progress: Report | None = None,
 ) -> Model:
     """Train with Adam on sequences of length 16."""
     if not isinstance(task, Task):
@@ -127,7 +113,7 @@ def train(
     rng = _generator(seed)
     weights = initial_weights(rng, valid.integer("layers", layers, 1, 8), task.choices)
     untrained = Model(task, checked(encoding, weights), weights, valid.flag("causal", causal))
-    return _trained(untrained, rng, TRAINING_LENGTH, steps, batch, rate)
+    return _trained(untrained, rng, TRAINING_LENGTH, steps, batch, rate, progress)
 
 
 def _generator(seed: int) -> np.random.Generator:
@@ -135,22 +121,56 @@ def _generator(seed: int) -> np.random.Generator:
 
 
 def _trained(
-    model: Model, rng: np.random.Generator, length: int, steps: int, batch: int, rate: float
+    model: Model,
+    rng: np.random.Generator,
+    length: int,
+    steps: int,
+    batch: int,
+    rate: float,
+    progress: Report | None,
 ) -> Model:
     """The model after so many steps of Adam, each on a fresh batch."""
     steps, batch = valid.integer("steps", steps, 0, 100_000), valid.integer("batch", batch, 2, 4096)
     rate = valid.number("rate", rate, 0)
-    task, encoding, weights, causal = model.task, model.encoding, model.weights, model.causal
-    adam = Adam(weights)
-    for step in range(steps):
-        tokens = task.draw(rng, batch, length)
-        with one_thread():
-            gradients = grad(loss)(weights, tokens, task.answers(tokens), encoding, causal)
-        # A rate that falls to 0 lets the run settle, so rounding in BLAS does not change its end.
-        weights = adam.step(weights, gradients, rate * (1 - step / steps))
-    if not all(np.isfinite(w).all() for w in weights.values()):
+    task, encoding, causal = model.task, model.encoding, model.causal
+    adam, label = Adam(model.weights), f"training for {steps:,} steps"
+    with one_thread(), _reporting(progress, f"trained for {steps:,} steps") as report:
+        for step in range(steps):
+            tokens = task.draw(rng, batch, length)
+            answers = task.answers(tokens)
+            questions = int(np.count_nonzero(answers != UNSCORED))
+            for part in parts(tokens):
+                report(label, (step + part.start / len(tokens)) / steps)
+                add_gradient(
+                    adam.totals, adam.weights, tokens[part], answers[part], encoding, causal
+                )
+            # A rate that falls to 0 lets the run settle, so rounding hardly changes its end.
+            adam.step(rate * (1 - step / steps), questions)
+    if not all(np.isfinite(w).all() for w in adam.weights.values()):
         raise ValueError("training gave NaN: look for NaN or inf in the encoding, or lower rate")
-    return replace(model, weights=weights)
+    return replace(model, weights=adam.weights)
+
+
+@contextmanager
+def _reporting(progress: Report | None, last_words: str) -> Iterator[Report]:
+    """Report to `progress` now and then. Without one, a bar shows itself if the work is slow."""
+    if progress is not None and not callable(progress):
+        raise TypeError(
+            f"progress must be a function of (label, share), such as explore.Progress(), "
+            f"got {valid.show(progress)}"
+        )
+    due, last_label = 0.0, ""
+
+    def report(label: str, share: float) -> None:
+        nonlocal due, last_label
+        if label != last_label or time.monotonic() >= due:
+            (progress or bar)(label, share)
+            due, last_label = time.monotonic() + INTERVAL, label
+
+    with passing_bar() as bar:
+        yield report
+    if progress is not None:
+        progress(last_words, 1)
 
 
 @short_traceback
@@ -159,7 +179,7 @@ def contest(
     encodings: Mapping[str, Encoding | str] = ENCODINGS,
     *,
     seeds: int = 3,
-    progress: Callable[[str, float], None] = lambda name, share: None,
+    progress: Report | None = None,
     **settings: Any,
 ) -> dict[str, list[Model]]:
     """Train each encoding once for each seed. `settings` go to `train`."""
@@ -173,10 +193,17 @@ def contest(
     seeds = valid.integer("seeds", seeds, 1, 100)
     runs = [(name, seed) for name in encodings for seed in range(seeds)]
     models: dict[str, list[Model]] = {name: [] for name in encodings}
-    for done, (name, seed) in enumerate(runs):
-        progress(f"{name}, seed {seed}", done / len(runs))
-        models[name].append(train(task, encodings[name], seed=seed, **settings))
-    progress(f"{len(runs)} models trained", 1)
+    with _reporting(progress, f"{len(runs)} models trained") as report:
+
+        def report_run(done: int, _: str, share: float) -> None:
+            if share < 1:  # its end is the start of the next
+                report("{}, seed {}".format(*runs[done]), (done + share) / len(runs))
+
+        for done, (name, seed) in enumerate(runs):
+            of_run = partial(report_run, done)
+            models[name].append(
+                train(task, encodings[name], seed=seed, progress=of_run, **settings)
+            )
     return models
 
 
