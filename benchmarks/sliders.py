@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
@@ -12,9 +13,10 @@ from posenc import explore
 from posenc.explore._controls import is_slider
 from tools import lab
 
+from .baseline import PLAIN
 from .timing import header, row
 
-MOVES = 9
+ROUNDS, MOVES = 3, 9
 WORDS = " ".join(["one two three four five six seven eight"] * 3)
 LARGEST = {
     "word_order": {"sentence": WORDS, "strength": 1},
@@ -72,15 +74,15 @@ def running(*sources):
 def timed(page, cell, act):
     times = []
     for n in range(MOVES):
+        page.wait_for_function("!window.unanswered.size")  # text may follow the last picture
         page.wait_for_timeout(40 + 17 * n / MOVES)  # meet every phase of a frame
         cell.evaluate(WATCH)
         act(n)
         times.append(page.evaluate("window.answered"))
-    seen = [time for time in times if time is not None]  # a step may change nothing
-    return median(seen) if seen else None
+    return [time for time in times if time is not None]  # a step may change nothing
 
 
-def press_time(page, source, label):
+def press_times(page, source, label):
     """Each press goes to a new value, turning back only at the slider's end."""
     cell = lab.scroll_to(page, source)
     handle, key = lab.handle(cell, label), "ArrowRight"
@@ -97,7 +99,7 @@ def press_time(page, source, label):
     return timed(page, cell, press)
 
 
-def drag_time(page, source, panel):
+def drag_times(page, source, panel):
     """The pointer goes round the middle of the first panel that can be touched."""
     cell = lab.scroll_to(page, source)
     way = [(0.3, 0.35), (0.42, 0.7), (0.33, 0.2), (0.2, 0.85), (0.45, 0.1), (0.3, 0.6)]
@@ -140,42 +142,57 @@ def in_the_kernel(explorer, sliders):
     return worst
 
 
-def race(page, name, start):
-    explorer, call = explore.EXPLORERS[name](**start), f"explore.{name}(**{start})"
-    sliders = [control for control in explorer.controls.values() if is_slider(control)]
-    sources = [f"{call}  # ours", "empty_round_trip()  # floor"]
-    has_peer = name in ("heatmap", "curves")
-    sources.append(f"with_interact({call})" if has_peer else "")
+def take_turns(page, sources, labels, panel):
+    """Median milliseconds by contestant and control. Each round starts from the same settings."""
+    ours, floor, peer = sources
     page.evaluate(
         """sources => sources.forEach((source, n) => window.jupyterapp.shell.currentWidget
             .content.widgets[n + 1].model.sharedModel.setSource(source))""",
         sources,
     )
+    times = defaultdict(list)
+    for _ in range(ROUNDS):
+        run_all(page)
+        for label in labels:
+            times["ours", label] += press_times(page, ours, label)
+            lab.scroll_to(page, ours).get_by_role("button", name="Reset").click()
+            if peer:
+                times["peer", label] += press_times(page, peer, label)
+                run_all(page)
+        if panel:
+            times["ours", "pointer"] += drag_times(page, ours, panel)
+        times["floor"] += press_times(page, floor, "Empty")
+    # A shift does nothing to a language model, and so has no times.
+    return {key: median(values) for key, values in times.items() if values}
+
+
+def run_all(page):
     lab.command(page, "notebook:run-all-cells")
-    ours, theirs = [], []
-    for control in sliders:
-        ours.append(press_time(page, sources[0], control.description))
-        lab.scroll_to(page, sources[0]).get_by_role("button", name="Reset").click()
-        if has_peer:
-            theirs.append(press_time(page, sources[2], control.description))
-            lab.command(page, "notebook:run-all-cells")  # back to the starting values
-    ours = [time for time in ours if time is not None]  # a shift does nothing to a language model
-    touched = [panel for panel in explorer.scene.panels if panel.touch]
-    pointer = [drag_time(page, sources[0], touched[0])] if touched else []
-    floor = press_time(page, sources[1], "Empty")
-    leads = [other / own for own, other in zip(ours, theirs, strict=False)]
+    lab.wait_for_python(page)
+
+
+def race(page, name, start):
+    explorer, call = explore.EXPLORERS[name](**start), f"explore.{name}(**{start})"
+    sliders = [control for control in explorer.controls.values() if is_slider(control)]
+    labels = [slider.description for slider in sliders]
+    peer = f"with_interact({name!r}, {call})" if name in PLAIN else ""
+    touched = next((panel for panel in explorer.scene.panels if panel.touch), None)
+    ms = take_turns(page, [f"{call}  # ours", "empty_round_trip()", peer], labels, touched)
+    ours = [ms["ours", label] for label in labels if ("ours", label) in ms]
+    leads = [ms["peer", label] / ms["ours", label] for label in labels if ("peer", label) in ms]
+    pointer = ms.get(("ours", "pointer"))
     row(
         f"{name}, largest" if start else name,
         f"{min(ours):.0f} to {max(ours):.0f}",
-        f"{pointer[0]:.0f}" if pointer else "",
-        f"{floor:.0f}",
-        f"{max(ours + pointer) / floor:.1f}x",
+        f"{pointer:.0f}" if pointer else "",
+        f"{ms['floor']:.0f}",
+        f"{max(*ours, pointer or 0) / ms['floor']:.1f}x",
         f"{min(leads):.1f}x to {max(leads):.1f}x" if leads else "",
         *(f"{figure:.1f}" for figure in in_the_kernel(explorer, sliders)),
     )
 
 
-def main():
+def main(names=explore.EXPLORERS):
     header(
         "explorer",
         "sliders, ms",
@@ -188,7 +205,7 @@ def main():
     )
     imports = "from posenc import explore\nfrom benchmarks.baseline import *"
     with running(imports, "", "", "") as page:
-        for name in explore.EXPLORERS:
+        for name in names:
             race(page, name, {})
             if name in LARGEST:
                 race(page, name, LARGEST[name])
