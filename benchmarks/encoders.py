@@ -1,6 +1,9 @@
 """Each encoder beside what its users would write or import. Results must agree before timing."""
 
 import math
+import time
+from functools import partial
+from statistics import median
 
 import numpy as np
 import torch
@@ -49,10 +52,25 @@ def table(length, d, dtype, layout="interleaved"):
         like = torch.empty(1, length, d, dtype=getattr(torch, dtype))
         peers["positional-encodings"] = lambda: PositionalEncoding1D(d)(like)  # new, so not cached
     race(
-        f"table {length} × {d}, {dtype}" + ", split" * (layout == "split"),
+        f"table {length} × {d}, {dtype}, {layout}",
         lambda: posenc.sinusoidal_position_encoding(length, d, dtype=dtype, layout=layout),
         **peers,
     )
+
+
+def table_straight_after_pytorch(length, d, dtype):
+    """One call each, with no rest: PyTorch's threads still spin, and the cache holds its data."""
+    times = {
+        partial(posenc.sinusoidal_position_encoding, length, d, dtype=dtype): [],
+        partial(textbook, torch, length, d, getattr(torch, dtype)): [],
+    }
+    for _ in range(101):
+        for call, seen in times.items():
+            start = time.perf_counter()
+            call()
+            seen.append(1000 * (time.perf_counter() - start))
+    ours, theirs = map(median, times.values())
+    row(f"table {length} × {d}, {dtype}, no rest", ours, "PyTorch", theirs, f"{theirs / ours:.1f}x")
 
 
 def rope(*shape):
@@ -64,10 +82,12 @@ def rope(*shape):
         cos, sin = rotary(tensor, torch.arange(length)[None])
         return tensor * cos[:, None] + rotate_half(tensor) * sin[:, None]
 
-    def complex_product():
+    def complex_product(tensor=tensor):
         angles = torch.outer(torch.arange(length), 1e4 ** (-torch.arange(0, d, 2) / d))
-        pairs = torch.view_as_complex(tensor.unflatten(-1, (-1, 2)))
-        return torch.view_as_real(pairs * torch.complex(angles.cos(), angles.sin()))
+        pairs = torch.view_as_complex(tensor.float().unflatten(-1, (-1, 2)))
+        return torch.view_as_real(pairs * torch.complex(angles.cos(), angles.sin())).to(
+            tensor.dtype
+        )
 
     size = " × ".join(map(str, shape))
     race(f"rope split {size}", lambda: posenc.rope(x, layout="split"), transformers=llama)
@@ -82,6 +102,16 @@ def rope(*shape):
             lambda given=given: posenc.rope(given, layout="split"),
             transformers=lambda given=given: llama(given),
         )
+        race(
+            f"rope interleaved {size}, tensor, {kind}",
+            lambda given=given: posenc.rope(given),
+            PyTorch=lambda given=given: complex_product(given),
+        )
+    race(
+        f"rope split {size}, forward and back",
+        lambda: torch.autograd.grad(posenc.rope(given, layout="split"), given, tensor)[0],
+        transformers=lambda: torch.autograd.grad(llama(given), given, tensor)[0],
+    )
 
 
 def biases(heads, length):
@@ -169,15 +199,16 @@ def main():
         f"NumPy {np.__version__}; PyTorch {torch.__version__} on {torch.get_num_threads()} threads"
     )
     header("work", "ours, ms", "fastest peer", "its ms", "lead")
-    for size in (5, 8), (64, 256), (1400, 750), (8192, 1024), (20_011, 770):
+    for size in (5, 8), (64, 256), (1400, 750), (3001, 384), (8192, 1024), (20_011, 770):
         for dtype in "float64", "float32":
             table(*size, dtype)
-    for size in (1400, 750), (20_011, 770):
-        table(*size, "float32", "split")
-    for shape in (4, 16, 8), (32, 2048, 128), (28, 2500, 96):
+            table(*size, dtype, "split")
+    for dtype in "float64", "float32":
+        table_straight_after_pytorch(3001, 384, dtype)
+    for shape in (4, 16, 8), (8, 300, 64), (32, 2048, 128), (28, 2500, 96):
         rope(*shape)
     for size in (4, 16), (12, 1900):
         biases(*size)
-    for size in (2, 5, 8), (12, 1000, 768):
+    for size in (2, 5, 8), (8, 150, 256), (30, 260, 512), (12, 1000, 768):
         the_rest(*size)
     ladder(128)

@@ -32,6 +32,44 @@ def is_followed(x: Any) -> bool:
     return sys.modules["torch"].autograd.forward_ad.unpack_dual(x).tangent is not None
 
 
+def is_ordinary(x: Any) -> bool:
+    """Is this tensor just numbers in the CPU's memory, with at most a gradient to come?
+
+    Then the same result may be reached by any steps, since nothing maps, traces or records them.
+    """
+    torch = sys.modules["torch"]
+    return (
+        type(x) in (torch.Tensor, torch.nn.Parameter)
+        and x.is_cpu
+        and not torch._C._are_functorch_transforms_active()
+        and not torch._C._functorch.is_legacy_batchedtensor(x)
+        and not torch.jit.is_tracing()
+        and torch.autograd.forward_ad.unpack_dual(x).tangent is None
+    )
+
+
+def with_gradient(x: Any, forward: Callable[[Any], Any], backward: Callable[[Any], Any]) -> Any:
+    """forward(x), with its steps unrecorded. `backward` takes the result's gradient to x's."""
+    return _one_step().apply(x, forward, backward)
+
+
+@functools.cache
+def _one_step() -> Any:
+    function: Any = sys.modules["torch"].autograd.Function
+
+    class Encoding(function):  # type: ignore[misc]
+        @staticmethod
+        def forward(context: Any, x: Any, forward: Any, backward: Any) -> Any:
+            context.back = backward
+            return forward(x)
+
+        @staticmethod
+        def backward(context: Any, gradient: Any) -> Any:
+            return context.back(gradient), None, None
+
+    return Encoding
+
+
 def unwrapped(x: Any) -> Any:
     """The ordinary tensor behind one that `torch.func` made. Under `vmap`, it has every sample."""
     while _is_wrapped(x):

@@ -1,6 +1,7 @@
 """Share work among the cores, and keep BLAS from doing so too."""
 
 import contextlib
+import contextvars
 import os
 import threading
 from collections import deque
@@ -46,7 +47,8 @@ def in_parallel(work: Callable[[Any], object], jobs: Iterable[Any], threads: int
     helpers: list[Future[None]] = []
     with contextlib.suppress(RuntimeError):  # no more threads, as when Python is shutting down
         for _ in range(min(len(waiting), threads) - 1):
-            helpers.append(_pool(os.getpid()).submit(_take_turns, waiting))
+            as_the_caller = contextvars.copy_context().run  # with its `np.errstate`, for one
+            helpers.append(_pool(os.getpid()).submit(as_the_caller, _take_turns, waiting))
     try:
         _take_turns(waiting)
     finally:

@@ -116,6 +116,8 @@ def float_dtype(value: Any) -> DType:
 
 def array(name: str, value: Any, *, booleans: bool = False) -> Array:
     """`value` as a NumPy array of real numbers."""
+    if _is_ready(value):
+        return value  # type: ignore[no-any-return]
     rows = value if isinstance(value, list | tuple) else [value]
     if any(map(_is_masked, set(map(type, rows)))):
         raise TypeError(
@@ -132,12 +134,19 @@ def array(name: str, value: Any, *, booleans: bool = False) -> Array:
     return values
 
 
+def _is_ready(value: Any) -> bool:
+    """The usual case, which needs no more looking at."""
+    return type(value) is np.ndarray and value.dtype.char in "fdl"  # float32, float64 and int
+
+
 def _is_masked(kind: type) -> bool:
     return hasattr(kind, "filled")  # to name numpy.ma would load it
 
 
 def operand(name: str, value: Any, *, booleans: bool = False) -> AnyArray:
     """As `array`, but a tensor that PyTorch follows stays one, and a list of them becomes one."""
+    if _is_ready(value):
+        return value
     if is_traced(value):
         raise TypeError(
             f"{name} is traced by autograd, which posenc can follow only through a learned table "
@@ -165,6 +174,8 @@ def without_gradient(name: str, values: AnyArray) -> AnyArray:
 
 def differentiable(name: str, value: Any) -> AnyArray:
     """As `array`, but what can carry a gradient stays as it is."""
+    if _is_ready(value):
+        return value
     if library(value) is np:
         return operand(name, value)
     if "bool" in str(value.dtype) or "complex" in str(value.dtype):

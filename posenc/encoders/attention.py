@@ -21,6 +21,7 @@ from .._core.arrays import (
     working_dtype,
 )
 from .._core.pytorch import is_tensor, never_compiled
+from . import large
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -66,21 +67,25 @@ def scaled_dot_product_attention(
     query, key, value = (cast(part, working) for part in (query, key, value))
     if followed:
         weights = _weights_in_torch(query, key, bias, causal).expand(shape).contiguous()
+        return cast(weights @ value, dtype), cast(weights, dtype)
+    weights, output = np.empty(shape, working), np.empty((*shape[:-1], value.shape[-1]), working)
+    if weights.size > large.SIZE:
+        large.attention(_attend, (query, key, value), bias, causal, (output, weights))
     else:
-        weights = _weights(query, key, bias, causal, shape)
-    return cast(weights @ value, dtype), cast(weights, dtype)
+        _attend((query, key, value), bias, causal, (output, weights))
+    return cast(output, dtype), cast(weights, dtype)
 
 
-def _weights(
-    query: Array, key: Array, bias: Array | None, causal: bool, shape: tuple[int, ...]
-) -> Array:
-    scores = np.empty(shape, query.dtype)
-    np.matmul(query / math.sqrt(query.shape[-1]), key.swapaxes(-1, -2), out=scores)
+def _attend(
+    inputs: tuple[Array, Array, Array], bias: Array | None, causal: bool, out: tuple[Array, Array]
+) -> None:
+    (query, key, value), (output, weights) = inputs, out
+    scores = np.matmul(query / math.sqrt(query.shape[-1]), key.swapaxes(-1, -2), out=weights)
     if bias is not None:
         scores += bias
     if causal:
-        np.copyto(scores, -np.inf, where=_later_keys(*shape[-2:]))
-    return softmax_in_place(scores)
+        np.copyto(scores, -np.inf, where=_later_keys(*scores.shape[-2:]))
+    np.matmul(softmax_in_place(scores), value, out=output)
 
 
 def _weights_in_torch(query: AnyArray, key: AnyArray, bias: AnyArray, causal: bool) -> AnyArray:
@@ -91,6 +96,8 @@ def _weights_in_torch(query: AnyArray, key: AnyArray, bias: AnyArray, causal: bo
     if causal:
         later = library(scores).from_numpy(_later_keys(*scores.shape[-2:]))
         scores = scores.masked_fill(later.to(scores.device), -math.inf)
+    if bias is None:  # then every query sees a key
+        return scores.softmax(-1)
     sees_nothing = scores.isneginf().all(-1, keepdim=True)
     return scores.masked_fill(sees_nothing, 0).softmax(-1).masked_fill(sees_nothing, 0)
 
@@ -129,17 +136,20 @@ def _looks_like_a_mask(whole_numbers: Array) -> bool:
 
 
 def _weights_shape(query: Array, key: Array, value: Array, bias: Array | None) -> tuple[int, ...]:
-    shapes = f"query {tuple(query.shape)}, key {tuple(key.shape)} and value {tuple(value.shape)}"
+    def shapes() -> str:
+        return f"query {tuple(query.shape)}, key {tuple(key.shape)} and value {tuple(value.shape)}"
+
     if query.shape[-1] != key.shape[-1] or key.shape[-2] != value.shape[-2]:
         raise ValueError(
             f"query and key must have the same width, and key and value the same length, "
-            f"got {shapes}"
+            f"got {shapes()}"
         )
     matrix = (query.shape[-2], key.shape[-2])
+    each = {(*part.shape[:-2], *matrix) for part in (query, key, value)}
     try:
-        shape = np.broadcast_shapes(*((*part.shape[:-2], *matrix) for part in (query, key, value)))
+        shape = each.pop() if len(each) == 1 else np.broadcast_shapes(*each)
     except ValueError:
-        raise ValueError(f"the batch and head axes must match or be 1, got {shapes}") from None
+        raise ValueError(f"the batch and head axes must match or be 1, got {shapes()}") from None
     if bias is None:
         return shape
     try:

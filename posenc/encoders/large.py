@@ -2,7 +2,8 @@
 
 Each function is handed the formula that it speeds up. There are three ideas:
 
-1. Work on tiles that stay in the processor's cache, on several cores.
+1. Work on tiles that stay in the processor's cache, on several cores. PyTorch is told the
+   gradient of the whole, and so need not record each tile.
 2. A bias depends on key − query alone, so compute one value for each diagonal, and copy it.
 3. A shift is a rotation (lesson 05), and a rotation costs far less than a sine. Written as the
    complex number cos t + i sin t, a clock hand is turned by one multiplication.
@@ -11,6 +12,8 @@ Each function is handed the formula that it speeds up. There are three ideas:
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -20,65 +23,89 @@ from .._core.arrays import (
     Array,
     DType,
     beside,
-    cast,
     library,
     result_dtype,
     working_dtype,
 )
-from .._core.pytorch import is_followed, is_tensor
-from .._core.threads import THREADS, in_parallel
+from .._core.pytorch import is_ordinary, is_tensor, needs_gradient, with_gradient
+from .._core.threads import THREADS, in_parallel, one_thread
 
 Tile = tuple[slice, ...]
+Work = Callable[[Tile], None]
 Formula = Callable[[Array], Array]
 Turn = Callable[[AnyArray, AnyArray, AnyArray], AnyArray]  # of x, cos and sin
 
-SIZE = 2**18  # values in the largest array that gets the plain formula, and in a tile
-PER_THREAD = 2**19  # values that are worth a thread
+SIZE = 2**18  # values in a tile, and in the largest table that gets the plain formula
+FEW = 2**15  # values in the largest array of vectors that gets the plain formula
+PER_THREAD = 2**19  # values that are worth a thread; twice as many if they take a single step
 
 
 def is_large(x: AnyArray) -> bool:
-    return math.prod(x.shape) > SIZE
+    return math.prod(x.shape) > FEW
 
 
 def can_be_tiled(x: AnyArray) -> bool:
-    """A gradient through tiles is slow, `vmap` refuses them, and a GPU wants the whole array."""
-    if not is_large(x):
-        return False
-    if is_tensor(x):
-        return x.is_cpu and not is_followed(x)
-    return library(x) is np
+    """`vmap` and autograd must follow each step themselves, and a GPU wants the whole array."""
+    return is_ordinary(x) if is_tensor(x) else library(x) is np
 
 
 def add(x: AnyArray, scale: float, positions: Array, encode: Formula) -> AnyArray:
     """scale × x + encode(positions)."""
+    if needs_gradient(x):
+        forward = partial(add, scale=scale, positions=positions, encode=encode)
+        return with_gradient(x, forward, lambda back: back if scale == 1 else scale * back)
+    result = library(x).empty_like(x, dtype=result_dtype(x))
+    for tile in _tiles(positions.shape, 2 * SIZE // x.shape[-1]):
+        _add(x[tile], scale, encode(positions[tile]), result[tile])
+    return result
 
-    def apply(part: AnyArray, table: AnyArray, out: AnyArray) -> None:
-        if scale != 1:
-            part = scale * cast(part, table.dtype)
-        library(x).add(part, table, out=out)
 
-    return _by_token(apply, x, positions, encode)
-
-
-def _by_token(
-    apply: Callable[[AnyArray, AnyArray, AnyArray], None],
-    x: AnyArray,
-    positions: Array,
-    encode: Formula,
-) -> AnyArray:
-    """Call apply(x, encode(positions), result), a tile at a time."""
-    xp = library(x)
-    result = xp.empty_like(x, dtype=result_dtype(x))
-    threads = THREADS if xp is np else 1  # PyTorch has threads of its own
+def _add(x: AnyArray, scale: float, table: AnyArray, out: AnyArray) -> None:
+    xp, direct = library(x), scale == 1 and x.dtype == table.dtype
+    table = xp.broadcast_to(table, x.shape)
 
     def work(tile: Tile) -> None:
-        given, out, encoded = x[tile], result[tile], encode(positions[tile])
-        encoded = xp.broadcast_to(encoded, (*given.shape[:-1], encoded.shape[-1]))
-        _each_tile(lambda at: apply(given[at], encoded[at], out[at]), given.shape, SIZE, threads)
+        if direct:
+            xp.add(x[tile], table[tile], out=out[tile])
+            return
+        total = _copy(x[tile], table.dtype)
+        if scale != 1:
+            total *= scale
+        total += table[tile]
+        out[tile] = total
 
-    for tile in _tiles(positions.shape, 2 * SIZE // x.shape[-1]):
-        work(tile)
-    return result
+    _each_tile_of(out, work, direct)
+
+
+def attention(
+    attend: Callable[..., None],
+    inputs: tuple[Array, Array, Array],
+    bias: Array | None,
+    causal: bool,
+    out: tuple[Array, Array],
+) -> None:
+    """Call `attend` on tiles of the queries. If `causal`, each gets only the keys that it sees."""
+    output, weights = out
+    *batch, queries, keys = weights.shape
+    query, key, value = (np.broadcast_to(x, (*batch, *x.shape[-2:])) for x in inputs)
+    if bias is not None:
+        bias = np.broadcast_to(bias, weights.shape)
+
+    def work(tile: Tile) -> None:
+        *samples, rows = tile
+        seen = keys
+        if causal:
+            seen -= queries - range(queries)[rows].stop
+        scores, columns = (*tile, slice(seen)), (*samples, slice(seen))
+        its_inputs = query[tile], key[columns], value[columns]
+        its_bias = None if bias is None else bias[scores]
+        attend(its_inputs, its_bias, causal, (output[tile], weights[scores]))
+        weights[tile][..., seen:] = 0
+
+    rows_in_tile = max(SIZE // 2 // keys, 128)  # a product with fewer rows is slow
+    rows_for_each_core = math.ceil(weights.size / keys / THREADS)
+    with one_thread():
+        in_parallel(work, _tiles(weights.shape[:-1], min(rows_in_tile, rows_for_each_core)))
 
 
 def by_offset(formula: Formula, queries: range, keys: range, out: Array) -> Array:
@@ -117,28 +144,62 @@ def table(
         rows[tile] = formula(flat[tile])
 
     if d_model % 2 == 0 and _is_run(flat):
-        _fill_by_shifting(rows, formula(flat[:1]), frequencies, layout)
+        _fill_by_shifting(rows, formula, flat, frequencies, layout)
     else:
-        _each_tile(fill, rows.shape, SIZE // 4)
+        _each_tile(fill, rows.shape, SIZE // 4, SIZE // 2)
     return result
 
 
-def _fill_by_shifting(rows: Array, first: Array, frequencies: Array, layout: str) -> None:
-    """Turn the first row into a block of rows, and that block into all the others."""
-    d_model, dtype = rows.shape[1], rows.dtype
+def _fill_by_shifting(
+    rows: Array, formula: Formula, positions: Array, frequencies: Array, layout: str
+) -> None:
+    """Turn one row into a block of rows, and that block into all the others."""
     span = 2 ** round(math.log2(len(rows)) / 2)  # a power of two, so span × frequency is exact
-    whole, left_over = divmod(len(rows), span)
-    block = np.empty((span, d_model))
-    # The sine comes first in a pair, so the table's hands turn clockwise: hence the minus signs.
-    _turn(first, _hands(0, span, -frequencies), layout, block)
+    middle = len(rows) // span // 2 * span
+    first, central = formula(positions[[0, middle]])
     # Rounding could carry a value past ±1. Hands that are shorter by the most that it can add
     # save a pass to clip the table.
-    length = 1 - (2e-14 if dtype.itemsize == 8 else 9e-8)
-    shifts = _hands(0, whole + 1, -span * frequencies, length)
-    block = block.astype(working_dtype(dtype), copy=False)
-    _turn(block, shifts[:whole, None], layout, rows[: whole * span].reshape(whole, span, d_model))
-    _turn(block[:left_over], shifts[whole], layout, rows[whole * span :])
+    length = 1 - (2e-14 if rows.itemsize == 8 else 9e-8)
+    # The sine comes first in a pair, so the table's hands turn clockwise: hence the minus signs.
+    if layout == "interleaved":
+        block = _hands(first.view(complex), span, -frequencies)
+        _shift_on(block, _hands(length, len(rows) // span + 1, -span * frequencies), rows)
+    else:
+        sines, cosines = central.reshape(2, -1)
+        block = _hands(sines + 1j * cosines, span, -frequencies)
+        shifts = _hands(length, middle // span + 2, -span * frequencies)
+        _shift_both_ways(block, shifts, rows, middle)
     rows[0] = first  # at full length, so that position 0 is exact
+
+
+def _shift_on(block: Array, shifts: Array, rows: Array) -> None:
+    """Fill interleaved rows with the block, turned by each shift."""
+    whole, left_over = divmod(len(rows), len(block))
+    block = block.view(float).astype(working_dtype(rows.dtype), copy=False)
+    blocks = rows[: whole * len(block)].reshape(whole, *block.shape)
+    _turn(np.broadcast_to(block, blocks.shape), shifts[:whole, None], "interleaved", blocks)
+    if left_over:
+        _turn(block[:left_over], shifts[whole], "interleaved", rows[-left_over:])
+
+
+def _shift_both_ways(block: Array, shifts: Array, rows: Array, middle: int) -> None:
+    """Fill split rows from the middle out. A turn on and a turn back share their products."""
+    real, span, d_model = working_dtype(rows.dtype), len(block), rows.shape[1]
+    straight = np.concatenate([block.real, block.imag], -1, dtype=real)
+    swapped = _swapped(straight)
+    cos, sin = _split_factors(shifts[:, None], real)
+    behind = rows[: middle + span].reshape(-1, span, d_model)[::-1]
+
+    def work(tile: Tile) -> None:
+        some = range(len(shifts))[tile[0]]
+        by_cos, by_sin = straight * cos[tile], swapped * sin[tile]
+        out = behind[tile]
+        np.subtract(by_cos[: len(out)], by_sin[: len(out)], out=out, casting="unsafe")
+        by_cos, by_sin = by_cos.reshape(-1, d_model), by_sin.reshape(-1, d_model)
+        out = rows[middle + some.start * span : middle + some.stop * span]
+        np.add(by_cos[: len(out)], by_sin[: len(out)], out=out, casting="unsafe")
+
+    _each_tile(_unbuffered(work, rows), (len(shifts), span * d_model), SIZE // 2)
 
 
 def rope(
@@ -154,7 +215,14 @@ def rope(
 
     With `axis_of_pair`, positions has one more axis at its end, from which each pair picks.
     """
-    tokens = positions
+    if needs_gradient(x) and can_be_tiled(x):  # the gradient is turned back by the same angles
+        kept = positions.copy()  # the caller may reuse them before the gradient comes
+
+        def by(speeds: Array) -> Callable[[AnyArray], AnyArray]:
+            return lambda y: rope(turn, y, kept, speeds, gain, layout, axis_of_pair)
+
+        return with_gradient(x, by(frequencies), by(-frequencies))
+    tokens, turning = positions, 2 * len(frequencies)
     if axis_of_pair is not None:  # then tile the tokens' numbers, and look their positions up
         places = positions.reshape(-1, positions.shape[-1])
         tokens = np.arange(len(places)).reshape(positions.shape[:-1])
@@ -164,44 +232,23 @@ def rope(
             return _hands_at(some, frequencies, gain)
         return np.asarray(gain * np.exp(1j * (places[some][..., axis_of_pair] * frequencies)))
 
-    if library(x) is np:
-        return _rope_in_numpy(x, tokens, hands_of, len(frequencies), layout)
-    return _rope_by_formula(turn, x, tokens, hands_of, len(frequencies))
-
-
-def _rope_in_numpy(x: Array, tokens: Array, hands_of: Formula, pairs: int, layout: str) -> Array:
-    result = np.empty(x.shape, result_dtype(x))
-    result[..., 2 * pairs :] = x[..., 2 * pairs :]
-    for tile in _tiles(tokens.shape, SIZE // (2 * pairs)):
-        turning = (*tile, slice(2 * pairs))
-        _turn(x[turning], hands_of(tokens[tile]), layout, result[turning])
+    if not can_be_tiled(x):
+        hands = hands_of(tokens)
+        return turn(x, beside(x, hands.real), beside(x, hands.imag))
+    result = library(x).empty(x.shape, dtype=result_dtype(x), device="cpu")
+    if turning < x.shape[-1]:
+        result[..., turning:] = x[..., turning:]
+    for tile in _tiles(tokens.shape, SIZE // turning):
+        pairs = (*tile, slice(turning))
+        _turn(x[pairs], hands_of(tokens[tile]), layout, result[pairs])
     return result
-
-
-def _rope_by_formula(
-    turn: Turn, x: AnyArray, tokens: Array, hands_of: Formula, pairs: int
-) -> AnyArray:
-    """For PyTorch and autograd, which must do the arithmetic on x themselves."""
-
-    def cos_then_sin(some: Array) -> AnyArray:
-        hands = hands_of(some)
-        return beside(x, np.concatenate([hands.real, hands.imag], axis=-1))
-
-    def turned(part: AnyArray, both: AnyArray) -> AnyArray:
-        return turn(part, both[..., :pairs], both[..., pairs:])
-
-    def write(part: AnyArray, both: AnyArray, out: AnyArray) -> None:
-        out.copy_(turned(part, both))
-
-    if can_be_tiled(x):
-        return _by_token(write, x, tokens, cos_then_sin)
-    return turned(x, cos_then_sin(tokens))
 
 
 def _hands_at(positions: Array, frequencies: Array, gain: float) -> Array:
     """gain × (cos t + i sin t), in shape (..., pairs)."""
     if _is_run(positions.reshape(-1)):
-        hands = _hands(float(positions.flat[0]), positions.size, frequencies, gain)
+        first = gain * np.exp(1j * float(positions.flat[0]) * frequencies)
+        hands = _hands(first, positions.size, frequencies)
         return hands.reshape(*positions.shape, -1)
     return np.asarray(gain * np.exp(1j * (positions[..., None] * frequencies)))
 
@@ -216,47 +263,94 @@ def _is_run(positions: Array) -> bool:
     )
 
 
-def _hands(start: float, count: int, frequencies: Array, length: float = 1) -> Array:
-    """The hands at `count` positions from `start`. Rows n to 2n are rows 0 to n, turned by n."""
+def _hands(first: Array | float, count: int, frequencies: Array) -> Array:
+    """The hands at `count` positions from the first. Rows n to 2n are rows 0 to n, turned by n."""
     hands = np.empty((count, len(frequencies)), np.complex128)
-    hands[0] = length * np.exp(1j * start * frequencies) if start else length
+    hands[0] = first
     sizes = 2 ** np.arange((count - 1).bit_length())
     for n, step in zip(sizes.tolist(), np.exp(1j * np.outer(sizes, frequencies)), strict=True):
         np.multiply(hands[: min(n, count - n)], step, out=hands[n : 2 * n])
     return hands
 
 
-def _turn(x: Array, hands: Array, layout: str, out: Array) -> None:
-    """Write each pair of x, turned by its hand, into `out`. x may be one block, to be repeated."""
-    real = working_dtype(out.dtype)
+def _turn(x: AnyArray, hands: Array, layout: str, out: AnyArray) -> None:
+    """Write each pair of x, turned by its hand, into `out`."""
+    xp, real = library(x), working_dtype(out.dtype)
     # If x is stored just as it is worked on, no tile needs a copy.
-    direct = x.dtype == out.dtype == real and x.strides[-1] == x.itemsize
+    direct = x.dtype == out.dtype and x.itemsize >= 4 and _in_pairs(x) and _in_pairs(out)
 
-    def spread(values: Array) -> Array:
-        return np.broadcast_to(values, (*out.shape[:-1], values.shape[-1]))
+    def spread(values: AnyArray) -> AnyArray:
+        shape = (*out.shape[:-1], values.shape[-1])
+        return xp.broadcast_to(xp.asarray(values, device="cpu"), shape)
 
     if layout == "interleaved":  # neighbours (u, v) are stored just like the complex number u + iv
         hands = spread(hands.astype(np.result_type(real, np.complex64), copy=False))
-    else:  # the result is (u, v) × (cos, cos) + (v, u) × (−sin, sin)
-        cos = spread(np.concatenate([hands.real, hands.real], -1, dtype=real))
-        sin = spread(np.concatenate([-hands.imag, hands.imag], -1, dtype=real))
-    x = spread(x)
+    else:
+        cos, sin = map(spread, _split_factors(hands, real))
 
     def work(tile: Tile) -> None:
-        given = x[tile] if direct else x[tile].astype(real, order="C")
+        given = x[tile] if direct else _copy(x[tile], getattr(xp, real.name))
         turned = out[tile] if direct else given
         if layout == "interleaved":
-            np.multiply(given.view(hands.dtype), hands[tile], out=turned.view(hands.dtype))
-        else:
-            halves = given.reshape(*given.shape[:-1], 2, -1)
-            crossed = halves[..., ::-1, :].copy().reshape(given.shape)
+            xp.multiply(given.view(hands.dtype), hands[tile], out=turned.view(hands.dtype))
+        elif xp is np:
+            crossed = _swapped(given)
             crossed *= sin[tile]
             np.multiply(given, cos[tile], out=turned)
             turned += crossed
+        else:
+            crossed = given.roll(given.shape[-1] // 2, -1)
+            xp.multiply(given, cos[tile], out=turned).addcmul_(crossed, sin[tile])
         if not direct:
             out[tile] = turned
 
-    _each_tile(work, out.shape, SIZE if direct and layout == "interleaved" else SIZE // 2)
+    _each_tile_of(out, work, in_one_step=direct and layout == "interleaved")
+
+
+def _split_factors(hands: Array, real: DType) -> tuple[Array, Array]:
+    """Turned, (u, v) is (u, v) × (cos, cos) + (v, u) × (−sin, sin)."""
+    cos = np.concatenate([hands.real, hands.real], -1, dtype=real)
+    return cos, np.concatenate([-hands.imag, hands.imag], -1, dtype=real)
+
+
+def _swapped(x: Array) -> Array:
+    return x.reshape(*x.shape[:-1], 2, -1)[..., ::-1, :].copy().reshape(x.shape)
+
+
+def _in_pairs(x: AnyArray) -> bool:
+    """Can each two neighbours be read as a complex number, where they lie?"""
+    if not is_tensor(x):
+        return bool(x.strides[-1] == x.itemsize)
+    *strides, last = x.stride()
+    return last == 1 and all(step % 2 == 0 for step in (*strides, x.storage_offset()))
+
+
+def _copy(x: AnyArray, dtype: Any) -> AnyArray:
+    if is_tensor(x):
+        return x.new_empty(x.shape, dtype=dtype).copy_(x)
+    return x.astype(dtype, order="C")
+
+
+def _each_tile_of(out: AnyArray, work: Work, in_one_step: bool) -> None:
+    """As `_each_tile`, for arithmetic in the library of `out`. Tiles help only between steps."""
+    if is_tensor(out):  # PyTorch has threads of its own
+        for tile in [()] if in_one_step else _tiles(out.shape[:-1], SIZE // out.shape[-1]):
+            work(tile)
+    elif in_one_step:
+        _each_tile(_unbuffered(work, out), out.shape, 2 * SIZE, 2 * PER_THREAD)
+    else:
+        _each_tile(work, out.shape, SIZE // 2)
+
+
+def _unbuffered(work: Work, out: Array) -> Work:
+    """NumPy copies a broadcast row into a buffer, over and over. That pays only if it is short."""
+
+    def without_buffer(tile: Tile) -> None:
+        with np.errstate():  # which puts the buffer's size back
+            np.setbufsize(64)
+            work(tile)
+
+    return without_buffer if out.shape[-1] >= 128 and out.itemsize >= 4 else work
 
 
 def _tiles(shape: tuple[int, ...], size: int) -> Iterator[Tile]:
@@ -273,9 +367,10 @@ def _tiles(shape: tuple[int, ...], size: int) -> Iterator[Tile]:
     return itertools.product(*cuts)
 
 
-def _each_tile(
-    work: Callable[[Tile], object], shape: tuple[int, ...], size: int = SIZE, threads: int = THREADS
-) -> None:
+def _each_tile(work: Work, shape: tuple[int, ...], size: int, per_thread: int = PER_THREAD) -> None:
     """Call `work` on each tile of whole rows of an array, on several cores if it is large."""
-    tiles = _tiles(shape[:-1], size // shape[-1])
-    in_parallel(work, tiles, min(math.prod(shape) // PER_THREAD, threads))
+    values = math.prod(shape)
+    if values <= size:
+        work((slice(None),) * (len(shape) - 1))
+    else:
+        in_parallel(work, _tiles(shape[:-1], size // shape[-1]), min(values // per_thread, THREADS))

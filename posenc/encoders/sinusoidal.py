@@ -14,6 +14,7 @@ from .._core import validation as valid
 from .._core.arrays import (
     AnyArray,
     Array,
+    DType,
     alike,
     as_tensor,
     beside,
@@ -54,6 +55,13 @@ def sinusoidal_position_encoding(
     valid.choice("layout", layout, valid.LAYOUTS)
     positions = valid.table_positions(positions, "d_model", d_model, dtype.itemsize)
     divisors = denominators(d_model, base=base, spacing=spacing)  # (pairs,)
+    return _table(positions, d_model, divisors, layout, dtype, large.SIZE)
+
+
+def _table(
+    positions: AnyArray, d_model: int, divisors: Array, layout: str, dtype: DType, most_plain: int
+) -> Array:
+    """Above `most_plain` values, it takes a faster route, which differs by rounding."""
     pairs, half = len(divisors), d_model // 2  # equal, unless an odd width ends in a lone sine
     positions, divisors = alike(positions, divisors)
     xp = library(positions)  # numpy, or torch if the positions need a gradient
@@ -69,7 +77,7 @@ def sinusoidal_position_encoding(
             table[..., pairs : pairs + half] = xp.cos(angles[..., :half])
         return table
 
-    if xp is np and positions.size * d_model > large.SIZE:
+    if xp is np and positions.size * d_model > most_plain:
         return large.table(formula, positions, d_model, 1 / divisors, layout, dtype)
     table: Array = cast(formula(positions), dtype)
     return table
@@ -168,13 +176,16 @@ def add_position_encoding(
     if followed:  # one of them needs a gradient, so the result must be a tensor too
         x = as_tensor(x)
 
-    def encode(pos: Array) -> AnyArray:
-        table = sinusoidal_position_encoding(
-            pos, x.shape[-1], base=base, layout=layout, spacing=spacing, dtype=working_dtype(dtype)
-        )
-        return beside(x, table)
+    d_model, working = x.shape[-1], working_dtype(dtype)
+    valid.choice("layout", layout, valid.LAYOUTS)
+    divisors = denominators(d_model, base=base, spacing=spacing)
 
-    if large.can_be_tiled(x) and not followed:
+    most_plain = large.FEW // 4 if large.is_large(x) else large.SIZE
+
+    def encode(pos: Array) -> AnyArray:
+        return beside(x, _table(pos, d_model, divisors, layout, working, most_plain))
+
+    if large.is_large(x) and large.can_be_tiled(x) and not followed:
         return large.add(x, scale, positions, encode)
     table = encode(positions)  # (..., seq, d_model)
     if is_tensor(scale):

@@ -161,3 +161,21 @@ def test_large_biases_are_the_formula(queries, keys, offset):
     near = np.array([bucket_in_integers(n, 32, 128, True) for n in range(-128, 129)])
     buckets = t5_buckets(queries, keys, query_offset=offset)
     assert (buckets == near[relative.clip(-128, 128) + 128]).all()
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize(
+    ("batch", "queries", "keys"),
+    [((), 700, 700), ((2, 3), 301, 450), ((90, 2), 40, 40), ((3,), 1, 100_000)],
+)
+def test_attention_in_tiles_is_the_formula(batch, queries, keys, causal):
+    random = np.random.default_rng(0)
+    query, key = random.normal(size=(*batch, queries, 4)), random.normal(size=(keys, 4))
+    value, bias = random.normal(size=(*batch[-1:], keys, 3)), random.normal(size=keys)
+    expected = np.exp(query @ key.T / 2 + bias)
+    if causal:
+        expected = np.tril(expected, keys - queries)
+    expected /= expected.sum(axis=-1, keepdims=True)
+    output, weights = attend(query, key, value, bias=bias, causal=causal)
+    assert np.abs(weights - expected).max() < 1e-12
+    assert np.abs(output - expected @ value).max() < 1e-12

@@ -184,3 +184,14 @@ def test_at_a_lessons_size_the_table_is_the_plain_formula_to_the_last_bit(size):
     assert encode(*size)[1, 0] == np.sin(1.0)
     assert_array_equal(encode(*size)[:, 0::2], np.sin(angles))
     assert_array_equal(encode(*size)[:, 1::2], np.cos(angles))
+
+
+@given(st.integers(1, 700), st.integers(0, 999_000), layouts, st.sampled_from("dfe"))
+def test_shifting_fills_every_row_however_the_blocks_fall(count, start, layout, dtype):
+    d, positions = 2 * (2**17 // count + 1), start + np.arange(count)
+    angles = positions[:, None] / 10000 ** (np.arange(0, d, 2) / d)
+    direct = np.stack([np.sin(angles), np.cos(angles)], axis=2 if layout == "interleaved" else 1)
+    table = encode(positions, d, layout=layout, dtype=dtype)
+    tolerance = {"d": 1e-9, "f": 3e-7, "e": 2.5e-4}[dtype]
+    assert np.abs(table - direct.reshape(count, d)).max() <= tolerance
+    assert np.abs(table).max() <= 1

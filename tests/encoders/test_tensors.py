@@ -325,3 +325,59 @@ def test_what_can_get_no_gradient_is_refused_unless_none_is_asked_for(torch, nam
 def test_bad_input_is_refused_under_vmap_too(torch, words, call):
     with pytest.raises((TypeError, ValueError), match=words):
         torch.vmap(call)(torch.tensor([[1, 1, 1], [1, 0, 1]]))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    "lying",
+    [
+        lambda x: x[..., 1:13],  # no pair starts where a complex number may
+        lambda x: x[..., :13].contiguous(),
+        lambda x: x[..., ::2],
+        lambda x: x[:1, :, :12].expand(3, -1, -1),
+        lambda x: x.transpose(0, 1).contiguous().transpose(0, 1),
+    ],
+)
+def test_a_large_tensor_may_lie_anyhow_in_memory(torch, layout, lying):
+    x = lying(torch.randn(3, 9000, 24, generator=torch.manual_seed(0)))
+    before, positions = x.clone(), torch.arange(9000)
+    expected = by_complex_numbers(torch, x, positions, layout, 8).float()
+    torch.testing.assert_close(posenc.rope(x, layout=layout, rotary_dim=8), expected)
+    table = torch.tensor(posenc.sinusoidal_position_encoding(9000, x.shape[-1], layout=layout))
+    added = posenc.add_position_encoding(x, scale=2, layout=layout)
+    torch.testing.assert_close(added, (2 * x + table).float())
+    assert torch.equal(x, before)
+
+
+@pytest.mark.parametrize("name", ["rope", "rope_2d", "mrope", "rotate", "add_position_encoding"])
+def test_a_large_tensor_gets_every_kind_of_gradient_that_the_plain_formula_gives(torch, name):
+    x, p = far_tokens(torch, 2, 2000)
+
+    def loss(y):
+        return ON_TENSORS[name](y, p).mul_(2).sin().sum()  # the result may be changed in place
+
+    leaf, mixes = x.clone().requires_grad_(), torch.stack([x, x.cos()])
+    (first,) = torch.autograd.grad(loss(leaf), leaf, create_graph=True)
+    (second,) = torch.autograd.grad(first, leaf, mixes, is_grads_batched=True)
+    expected, back = torch.func.vjp(torch.func.grad(loss), x)  # which follows the formula
+    torch.testing.assert_close(first, expected)
+    torch.testing.assert_close(second, torch.stack([back(mix)[0] for mix in mixes]))
+
+
+def test_the_gradient_is_for_the_positions_that_were_given(torch):
+    x, p = far_tokens(torch, 2, 2000)
+    turned = posenc.rope(x.requires_grad_(), p)
+    p += 7
+    torch.testing.assert_close(torch.autograd.grad(turned, x, turned)[0], x)
+
+
+def test_an_exported_model_can_still_be_trained(torch):
+    class Turning(torch.nn.Module):
+        def forward(self, x):
+            return posenc.add_position_encoding(posenc.rope(x))
+
+    x, _ = far_tokens(torch, 2, 2000)
+    exported = torch.export.export(Turning(), (x,), strict=False).module()
+    x.requires_grad_()
+    got, plain = (torch.autograd.grad(f(x).sin().sum(), x) for f in (exported, Turning()))
+    torch.testing.assert_close(got, plain)
