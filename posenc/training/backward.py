@@ -15,11 +15,10 @@ from autograd import make_vjp
 from autograd.tracer import getval
 
 from .._core.arrays import Array, is_traced
-from ..encoders.rotary import rope
 from . import encodings
 from .encodings import BUCKETS, D_MODEL, HEADS, T5_GAIN, Encoding, Weights
 from .model import forward, split_heads
-from .speed import back_through_softmax, quick_rope, rounded, rows, softmax
+from .speed import back_through_softmax, rope_hands, rounded, rows, softmax, turn_pairs
 from .tasks import LETTERS, UNSCORED
 
 TurnBack = Callable[[Array], Array]  # from the gradient for a result, to that for the argument
@@ -37,11 +36,12 @@ def add_gradient(
     length = tokens.shape[1]
     table, table_back = _with_way_back(encoding.table, weights, length)
     bias, bias_back = _with_way_back(encoding.bias, weights, length)
+    hands = rope_hands(encoding.turn, length, table.dtype)
     turns_back: list[TurnBack] = []
     kept: list[tuple[Array, ...]] = []
 
     def turn(x: Array) -> Array:
-        turned, turn_back = _turned(encoding.turn, x)
+        turned, turn_back = _turned(encoding.turn, hands, x)
         turns_back.append(turn_back)
         return turned
 
@@ -110,11 +110,11 @@ def _summed_to(shape: tuple[int, ...], by_sum: Array) -> Any:
     return by_sum.reshape(-1, *shape).sum(axis=0)
 
 
-def _turned(turn: Callable[[Array], Any], x: Array) -> tuple[Array, TurnBack]:
+def _turned(turn: Callable[[Array], Any], hands: Array | None, x: Array) -> tuple[Array, TurnBack]:
     if turn is encodings.unchanged:
         return x, encodings.unchanged
-    if turn is rope:
-        return quick_rope(x), functools.partial(quick_rope, backwards=True)
+    if hands is not None:
+        return turn_pairs(hands, x), functools.partial(turn_pairs, hands.conj())
     turn_back, turned = make_vjp(turn)(x)
     return rounded(turned, x.dtype), turn_back
 

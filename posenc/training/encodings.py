@@ -42,7 +42,7 @@ class Encoding:
     """The three places where position can enter the model. Fill in any of them.
 
     `table(weights, length)` is added to the embeddings, and has shape (length, 32).
-    `turn(x)` changes queries and keys, of shape (batch, 4, length, 8), in float32.
+    `turn(x)` changes queries and keys, of shape (batch, 4, length, 8).
     `bias(weights, length)` is added to the scores, and has shape (4, length, length).
     Two trainable arrays are there to be used: weights["positions"], of shape (128, 32), and
     weights["buckets"], of shape (4, 32). Work on those, and on x, with `autograd.numpy`,

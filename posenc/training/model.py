@@ -42,14 +42,13 @@ def forward(
 def initial_weights(rng: np.random.Generator, layers: int, choices: int) -> Weights:
     unit = 1 / np.sqrt(D_MODEL)
     query_key_value = np.array([0.3, 0.3, 1])[:, None, None] * unit
-    weights = {
+    return {
         "embedding": rng.normal(size=(len(LETTERS), D_MODEL)),
         "layers": query_key_value * rng.normal(size=(layers, 3, D_MODEL, D_MODEL)),
         "readout": 0.1 * unit * rng.normal(size=(D_MODEL, choices)),
         "positions": 0.7 * rng.normal(size=(MAX_LENGTH, D_MODEL)),
         "buckets": np.zeros((HEADS, BUCKETS)),
     }
-    return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
 def project(x: Array, matrices: Array) -> Any:

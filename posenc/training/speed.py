@@ -1,6 +1,7 @@
 """The same numbers, sooner. On arrays this small, NumPy's usual ways are slow."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from autograd.extend import defvjp, primitive
 
 from .._core.arrays import Array, DType
 from ..encoders.rotary import rope
-from .encodings import Encoding
+from .encodings import D_MODEL, HEADS, Encoding
 
 FLOOR = -40  # a score this far below its row's best has a weight too small for a sum to notice
 PART = 2**16  # pairs of a query and a key, whose scores stay in the processor's cache
@@ -61,19 +62,31 @@ softmax = primitive(_softmax)
 defvjp(softmax, lambda chances, _: lambda slope: back_through_softmax(chances, slope.copy()))
 
 
-def quick_rope(x: Array, backwards: bool = False) -> Array:
-    """`rope(x)`. Read as a complex number, a pair is turned by one multiplication."""
-    hands = _hands(*x.shape[1:], x.dtype, backwards)
+def rope_hands(turn: Callable[[Array], Any], length: int, dtype: DType) -> Array | None:
+    """What `turn_pairs` needs to stand in for `turn`, if that is `rope` or a `partial` of it."""
+    if turn is rope:
+        return _usual_hands(length, dtype)
+    if not isinstance(turn, functools.partial) or turn.func is not rope:
+        return None
+    if turn.args or set(turn.keywords) - {"base", "frequencies"}:
+        return None
+    return _hands(turn, length, dtype)
+
+
+def _hands(turn: Callable[..., Any], length: int, dtype: DType) -> Array:
+    """Where it takes the pair (1, 0). They lie in memory as the queries do, token by token."""
+    pairs = np.tile(np.array([1, 0], dtype), (length, HEADS, D_MODEL // HEADS // 2))
+    turned: Array = np.ascontiguousarray(turn(pairs, seq_axis=0))
+    return turned.view(np.result_type(dtype, np.complex64)).swapaxes(0, 1)
+
+
+_usual_hands = functools.lru_cache(maxsize=8)(functools.partial(_hands, rope))
+
+
+def turn_pairs(hands: Array, x: Array) -> Array:
+    """Read as a complex number, a pair is turned by one multiplication."""
     turned: Array = x.view(hands.dtype) * hands
     return turned.view(x.dtype)
-
-
-@functools.lru_cache(maxsize=16)
-def _hands(heads: int, length: int, width: int, dtype: DType, backwards: bool) -> Array:
-    """Where `rope` takes the pair (1, 0). They lie in memory as the queries do, token by token."""
-    pairs = np.tile(np.array([1, 0], dtype), (length, heads, width // 2))
-    hands: Array = np.ascontiguousarray(rope(pairs, seq_axis=0)).view(np.result_type(dtype, 1j))
-    return (hands.conj() if backwards else hands).swapaxes(0, 1)
 
 
 def rounded(x: Any, dtype: DType) -> Array:
@@ -85,9 +98,10 @@ def rounded(x: Any, dtype: DType) -> Array:
         return array.astype(dtype)
 
 
-def quickened(encoding: Encoding, dtype: DType) -> Encoding:
+def quickened(encoding: Encoding, length: int, dtype: DType) -> Encoding:
     """The same encoding, for a pass that needs no gradient. Its bias lies as the scores do."""
-    turn = quick_rope if encoding.turn is rope else encoding.turn
+    hands = rope_hands(encoding.turn, length, dtype)
+    turn = encoding.turn if hands is None else functools.partial(turn_pairs, hands)
     return Encoding(
         table=lambda weights, length: rounded(encoding.table(weights, length), dtype),
         turn=lambda x: rounded(turn(x), dtype),

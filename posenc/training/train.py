@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._core import validation as valid
 from .._core.arrays import Array
@@ -68,7 +69,7 @@ class Model:
     def _answers(self, tokens: Array, attention: Array | None = None) -> Array:
         """Fills in `attention` too, if it is given."""
         answers = np.empty(tokens.shape, np.int64)
-        encoding = quickened(self.encoding, self.weights["embedding"].dtype)
+        encoding = quickened(self.encoding, tokens.shape[1], self.weights["embedding"].dtype)
         with one_thread(), passing_bar() as report:
             for part in parts(tokens):
                 report(f"reading {len(tokens):,} sequences", part.start / len(tokens))
@@ -105,15 +106,27 @@ def train(
     steps: int = 250,
     batch: int = 32,
     rate: float = 0.02,
+    dtype: DTypeLike = "float32",
     progress: Report | None = None,
 ) -> Model:
-    """Train with Adam on sequences of length 16."""
+    """Train with Adam on sequences of length 16.
+
+    Training magnifies rounding, so in float32 a seed's scores can differ by several points from
+    one processor to another. With `dtype="float64"`, which is slower, they agree.
+    """
     if not isinstance(task, Task):
         raise TypeError(f"task must be training.COPY, training.WHICH_LAST or a Task, got {task!r}")
     rng = _generator(seed)
-    weights = initial_weights(rng, valid.integer("layers", layers, 1, 8), task.choices)
+    drawn = initial_weights(rng, valid.integer("layers", layers, 1, 8), task.choices)
+    weights = {name: array.astype(_precision(dtype)) for name, array in drawn.items()}
     untrained = Model(task, checked(encoding, weights), weights, valid.flag("causal", causal))
     return _trained(untrained, rng, TRAINING_LENGTH, steps, batch, rate, progress)
+
+
+def _precision(dtype: DTypeLike) -> DTypeLike:
+    if not any(dtype is kind or str(dtype) == kind.__name__ for kind in (np.float32, np.float64)):
+        raise ValueError(f"dtype must be 'float32' or 'float64', got {valid.show(dtype)}")
+    return dtype
 
 
 def _generator(seed: int) -> np.random.Generator:
@@ -144,7 +157,7 @@ def _trained(
                 add_gradient(
                     adam.totals, adam.weights, tokens[part], answers[part], encoding, causal
                 )
-            # A rate that falls to 0 lets the run settle, so rounding hardly changes its end.
+            # A rate that falls to 0 lets the run settle, so that rounding matters less.
             adam.step(rate * (1 - step / steps), questions)
     if not all(np.isfinite(w).all() for w in adam.weights.values()):
         raise ValueError("training gave NaN: look for NaN or inf in the encoding, or lower rate")

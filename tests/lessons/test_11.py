@@ -1,6 +1,6 @@
 """Lesson 11's conclusions, on seeds that it does not use, and its answers."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -27,11 +27,13 @@ def seed(request):
 
 @cache
 def trained(seed, task, layers):
-    return training.train(task, "RoPE", seed=seed, layers=layers, causal=True, steps=150, batch=16)
+    return training.train(
+        task, "RoPE", seed=seed, layers=layers, causal=True, steps=150, batch=16, dtype="float64"
+    )
 
 
 def rescaled(seed, frequencies, task=COPY, layers=2):
-    encoding = Encoding(turn=lambda x: posenc.rope(x, frequencies=frequencies))
+    encoding = Encoding(turn=partial(posenc.rope, frequencies=frequencies))
     return trained(seed, task, layers).with_encoding(encoding)
 
 

@@ -4,6 +4,7 @@ import itertools
 import time
 import tracemalloc
 from dataclasses import dataclass, replace
+from functools import partial
 
 import autograd.numpy as anp
 import numpy as np
@@ -38,9 +39,20 @@ class Slope:
         return weights["buckets"][self.head, 0] * np.tri(length)
 
 
+YARN = {"rope_type": "yarn", "factor": 4}
 ALL = ENCODINGS | {
     "not linear": Encoding(turn=lambda x: anp.tanh(x) * np.arange(x.shape[2])[:, None] / 9),
     "split": Encoding(turn=lambda x: posenc.rope(x, base=50, layout="split", rotary_dim=4)),
+    "partial": Encoding(turn=partial(posenc.rope, base=7)),
+    "partial, split": Encoding(turn=partial(posenc.rope, layout="split")),
+    "two pairs, with a gain": Encoding(
+        turn=partial(
+            posenc.rope,
+            frequencies=posenc.rope_frequencies(
+                4, base=100, scaling=YARN, max_position_embeddings=16
+            ),
+        )
+    ),
     "reversed": Encoding(turn=lambda x: x[..., ::-1]),
     "one bias for all heads": Encoding(bias=Slope(1)),
     "one number": Encoding(table=lambda w, n: w["buckets"][0, 0]),
@@ -217,6 +229,18 @@ def test_slow_work_shows_a_bar_unasked(work, label, slow_clock, monkeypatch):
     monkeypatch.setattr(progress._TerminalLine, "write", lambda _, text: shown.append(text))
     work(training.train(COPY, "none", steps=0))
     assert shown[-1].endswith(label)
+
+
+@pytest.mark.parametrize("dtype", ["float32", np.float64, np.dtype("float64")])
+def test_a_model_keeps_its_dtype(dtype):
+    model = training.train(COPY, "ALiBi", steps=1, dtype=dtype).fine_tune(8, steps=1)
+    assert {array.dtype for array in model.weights.values()} == {np.dtype(dtype)}
+
+
+@pytest.mark.parametrize("dtype", ["float16", int, None])
+def test_another_dtype_is_refused(dtype):
+    with pytest.raises(ValueError, match="dtype must be 'float32' or 'float64'"):
+        training.train(COPY, "none", dtype=dtype)
 
 
 def test_a_progress_that_is_no_function_is_named():
