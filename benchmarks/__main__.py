@@ -1,15 +1,15 @@
 """Ours beside the peers. From the project's root, on an idle machine, with the peers extra:
 
 python -m benchmarks                    all but the hub
-python -m benchmarks encoders sliders   some of: encoders, memory, language, features, commands,
-                                        sliders, endurance, lite, hub
+python -m benchmarks encoders sliders   some of: encoders, memory, language, training, features,
+                                        commands, sliders, endurance, lite, hub
 """
 
 import importlib
 import sys
 
 PARTS = (
-    *("encoders", "memory", "language", "features", "commands"),
+    *("encoders", "memory", "language", "training", "features", "commands"),
     *("sliders", "endurance", "lite", "hub"),
 )
 
