@@ -154,7 +154,7 @@ def _fill_by_shifting(
     rows: Array, formula: Formula, positions: Array, frequencies: Array, layout: str
 ) -> None:
     """Turn one row into a block of rows, and that block into all the others."""
-    span = 2 ** round(math.log2(len(rows)) / 2)  # a power of two, so span × frequency is exact
+    span = _span(len(rows))
     middle = len(rows) // span // 2 * span
     first, central = formula(positions[[0, middle]])
     # Rounding could carry a value past ±1. Hands that are shorter by the most that it can add
@@ -229,7 +229,7 @@ def rope(
 
     def hands_of(some: Array) -> Array:
         if axis_of_pair is None:
-            return _hands_at(some, frequencies, gain)
+            return _hands_at(some, frequencies, gain, working_dtype(result_dtype(x)))
         return np.asarray(gain * np.exp(1j * (places[some][..., axis_of_pair] * frequencies)))
 
     if not can_be_tiled(x):
@@ -244,13 +244,21 @@ def rope(
     return result
 
 
-def _hands_at(positions: Array, frequencies: Array, gain: float) -> Array:
-    """gain × (cos t + i sin t), in shape (..., pairs)."""
+def _hands_at(positions: Array, frequencies: Array, gain: float, real: DType) -> Array:
+    """gain × (cos t + i sin t), in shape (..., pairs). For a run, they are rounded to `real`."""
     if _is_run(positions.reshape(-1)):
+        span = _span(positions.size)
         first = gain * np.exp(1j * float(positions.flat[0]) * frequencies)
-        hands = _hands(first, positions.size, frequencies)
-        return hands.reshape(*positions.shape, -1)
+        shifts = _hands(1, math.ceil(positions.size / span), span * frequencies)
+        hands = np.empty((len(shifts), span, len(frequencies)), np.result_type(real, np.complex64))
+        np.multiply(_hands(first, span, frequencies), shifts[:, None], out=hands)
+        return hands.reshape(-1, len(frequencies))[: positions.size].reshape(*positions.shape, -1)
     return np.asarray(gain * np.exp(1j * (positions[..., None] * frequencies)))
+
+
+def _span(count: int) -> int:
+    """The rows in a block: near √count, and a power of two, so that span × frequency is exact."""
+    return int(2 ** round(math.log2(count) / 2))
 
 
 def _is_run(positions: Array) -> bool:
