@@ -1,11 +1,11 @@
 """A Scheme's layers, as bars: as tall as a layer sees far, and coloured by its RoPE."""
 
 from ..drawing import Axis, Box, Panel, Scene, Text
-from ..drawing.colours import FAINT, MUTED
+from ..drawing.colours import FAINT, GREY, MUTED
 from .layers import Layer, Stack
 
 NO_LIMIT = 8192  # stands for the length of a model that states none
-NO_ROPE = "no RoPE"
+NO_ROPE, NO_ATTENTION = "no RoPE", "no attention"
 KEY_ROWS = 5  # as many as fit beside the bars
 
 
@@ -23,7 +23,7 @@ def draw_layers(panel: Panel, scheme: Stack, length: int) -> list[str]:
     panel.x = Axis(-0.6, len(names) - 0.4, "layer")
     panel.y = Axis(1, 2 * max(length, 10), "keys seen", log=True)
     for n, (layer, name) in enumerate(zip(scheme.layers, names, strict=True)):
-        seen = min(layer.window or length, length)
+        seen = 2 if layer.no_attention else min(layer.window or length, length)  # 2 is a stub
         panel.add(Box((n - 0.4, n + 0.4), (1, seen), colours[name]))
     for row, name in enumerate(list(colours)[:KEY_ROWS]):
         _draw_key_row(panel, row, name, colours[name])
@@ -31,11 +31,10 @@ def draw_layers(panel: Panel, scheme: Stack, length: int) -> list[str]:
 
 
 def _colours(names: list[str]) -> dict[str, str]:
-    turning = [name for name in dict.fromkeys(names) if name != NO_ROPE]
+    turning = [name for name in dict.fromkeys(names) if name not in (NO_ROPE, NO_ATTENTION)]
     colours = {name: MUTED[n % 6] for n, name in enumerate(turning)}
-    if NO_ROPE in names:
-        colours[NO_ROPE] = FAINT
-    return colours
+    others = {NO_ROPE: FAINT, NO_ATTENTION: GREY}
+    return colours | {name: colour for name, colour in others.items() if name in names}
 
 
 def _draw_key_row(panel: Panel, row: int, name: str, colour: str) -> None:
@@ -48,4 +47,6 @@ def _draw_key_row(panel: Panel, row: int, name: str, colour: str) -> None:
 
 
 def _name(layer: Layer) -> str:
+    if layer.no_attention:
+        return NO_ATTENTION
     return f"base {layer.rotation.base:,.10g}" if layer.rotation else NO_ROPE

@@ -10,31 +10,39 @@ from typing import Any
 from .._core import validation as valid
 from ..encoders.axes import share_out
 from ..encoders.scaling import KEYS, TRAINED, kind_of
-from .families import GLOBAL, LOCAL, Family
-from .keys import Keys, show, table
+from .families import SLIDING, Family
+from .keys import Keys, Unmeasured, show, table
 from .layers import Rotation
 
 SHARE = "partial_rotary_factor"
 
 
-def read_rotation(family: Family, keys: Keys, kind: str, head_dim: int) -> Rotation:
-    given = _rope_dict(family, keys, kind)
+def read_rotation(family: Family, keys: Keys, kind: str, head_dim: int) -> Rotation | None:
+    if (given := _rope_dict(family, keys, kind)) is None:
+        return None
+    if given.get("rope_theta", keys["rope_theta"]) is None:
+        raise Unmeasured("Its rope_theta is null, which some families take to mean no RoPE.")
     sections = _sections(family, keys, given)
     scaling = _scaling(family, keys, given)
-    base = _base(family, keys, given, kind)
-    width = _width(family, keys, given, head_dim, partial=SHARE not in scaling)
-    for key, value in given.items():
-        if _says_something(key, value):
-            keys.unused[_path(family, keys, kind, key)] = value
+    is_local = kind == SLIDING and keys["local_rope_theta"] is not None
+    base = _inner_or_outer(keys, given, "rope_theta", "local_rope_theta" if is_local else None)
+    width = _width(keys, given, head_dim, partial=SHARE not in scaling)
+    _name_what_is_left(family, keys, kind, given)
 
-    first = head_dim - width if family.turns_last else 0
-    layout = _layout(family, keys)
-    rotation = Rotation(layout, base, width, scaling, keys.whole("max_position_embeddings"), first)
+    first = head_dim - width if "qk_rope_head_dim" in keys.defaults else 0
+    layout = family.layout
+    if "rope_interleave" in keys.defaults:
+        layout = "interleaved" if keys.flag("rope_interleave") else "split"
+    longest = keys.whole("max_position_embeddings")
+    rotation = Rotation(layout, base, width, scaling, longest, first, direction=family.direction)
     rotation.frequencies()  # so that a bad value is refused now
     if sections is None:
         return rotation
     interleave_axes = family.axes == "turns"
-    share_out(width // 2, sections, interleave_axes)  # likewise
+    try:
+        share_out(width // 2, sections, interleave_axes)
+    except ValueError as error:
+        raise Unmeasured(f"Its mrope_section does not fit its heads: {error}.") from None
     return replace(rotation, sections=sections, interleave_axes=interleave_axes)
 
 
@@ -52,65 +60,26 @@ def stretched_length(how: Rotation) -> int:
     return how.max_positions
 
 
-def _layout(family: Family, keys: Keys) -> str:
-    if family.turns_last and not keys.flag("rope_interleave"):
-        return "split"
-    return family.layout
-
-
-def _says_something(key: str, value: Any) -> bool:
-    """Is this key, left over in the RoPE dict, worth naming?"""
-    if value is None or key in ("rope_type", "type"):
-        return False
-    return (key, value) != (SHARE, 1)
-
-
-def _path(family: Family, keys: Keys, kind: str, key: str) -> str:
-    """Where the file has this key of a layer's RoPE dict."""
-    if kind in family.scaled_layers and key in keys.table("rope_scaling"):
-        return f"rope_scaling.{key}"
-    if family.rope_by_kind:
-        return f"rope_parameters.{kind}.{key}"
-    return f"rope_parameters.{key}"
-
-
-def _rope_dict(family: Family, keys: Keys, kind: str) -> dict[str, Any]:
-    """New files call it rope_parameters, and may have one for each kind of layer."""
-    if family.fixed_base:
-        return {}
-    old = keys.table("rope_scaling") if family.scaled_layers else {}
+def _rope_dict(family: Family, keys: Keys, kind: str) -> dict[str, Any] | None:
+    """New files call it rope_parameters, and may have one for each kind of layer, or a null."""
+    old = keys.table("rope_scaling")
+    new = keys.table("rope_parameters")
     if keys["rope_parameters"] is None:
-        new = family.defaults.get("rope_parameters", {})
-    else:
-        new = keys.table("rope_parameters")
-    if family.rope_by_kind:
-        return _dict_of_one_kind(family, old, new, kind)
-    if old and new != old and keys.given.get("rope_parameters") is not None:
-        keys.unused["rope_parameters"] = new
-    return _dict_of_all_layers(family, old or new)
+        new = keys.defaults.get("rope_parameters") or {}
+    if family.scaled_kinds is None:
+        if old and new != old and keys.given.get("rope_parameters") is not None:
+            keys.unused["rope_parameters"] = new
+        if any(isinstance(value, Mapping) for value in (old or new).values()):
+            raise Unmeasured(f"It has several RoPEs, and {family.name} was measured with one.")
+        return dict(old or new)
 
-
-def _dict_of_all_layers(family: Family, given: Mapping[str, Any]) -> dict[str, Any]:
-    for name, value in given.items():
-        if isinstance(value, Mapping):
-            raise ValueError(
-                f"the config's RoPE has a dict under {show(name)}, but {family.name} has one "
-                "RoPE for all its layers; put those keys in its place"
-            )
-    return dict(given)
-
-
-def _dict_of_one_kind(
-    family: Family, old: Mapping[str, Any], new: Mapping[str, Any], kind: str
-) -> dict[str, Any]:
-    if stray := [key for key in new if key not in (LOCAL, GLOBAL)]:
-        raise ValueError(
-            f"the config's rope_parameters has {show(stray)}, but {family.name} needs a dict "
-            f"under {GLOBAL!r} and one under {LOCAL!r}; move the keys into those"
-        )
+    if not all(value is None or isinstance(value, Mapping) for value in new.values()):
+        raise Unmeasured(f"It has one RoPE, and {family.name} has one for each kind of layer.")
+    if kind in new and new[kind] is None and "local_rope_theta" not in keys.defaults:
+        return None  # a family with a key for each base would fill it in from those
     own = dict(table(f"rope_parameters[{kind!r}]", new.get(kind)))
-    if old and kind in family.scaled_layers:
-        own |= {**old, "rope_type": kind_of(old)}
+    if old and kind in family.scaled_kinds:
+        own |= {**old, "rope_type": _kind_of(family, old)}
     return own
 
 
@@ -121,63 +90,79 @@ def _sections(family: Family, keys: Keys, given: dict[str, Any]) -> tuple[int, .
         del given["mrope_interleaved"]
     if (given.get("rope_type") or given.get("type")) == "mrope":
         given["rope_type"] = "default"
-    sections = given.pop("mrope_section", family.defaults["mrope_section"])
+    sections = given.pop("mrope_section", keys["mrope_section"])
     if not isinstance(sections, list | tuple) or len(sections) != 3:
         raise ValueError(f"mrope_section must be a list of 3 counts, got {show(sections)}")
-    return tuple(sections)
+    return tuple(Keys({}, {"mrope_section": n}).whole("mrope_section", 0) for n in sections)
+
+
+def _kind_of(family: Family, given: Mapping[str, Any]) -> str:
+    named = given.get("rope_type") or given.get("type")
+    if named is None and given.get("factor") is not None:
+        raise Unmeasured("Its RoPE has a factor, but no rope_type to say what for.")
+    if named not in (None, "su", *KEYS) or kind_of(given) not in family.only.get("rope_type", KEYS):
+        raise Unmeasured(f"{family.name} was not reproduced with the scaling {show(named)}.")
+    return kind_of(given)
 
 
 def _scaling(family: Family, keys: Keys, given: dict[str, Any]) -> dict[str, Any]:
-    if given.get("factor") is not None and not (given.get("rope_type") or given.get("type")):
-        raise ValueError(
-            "the config's RoPE has a factor but no rope_type; add one, such as 'linear'"
-        )
-    if (name := kind_of(given)) == "default":
+    name, by_kind = _kind_of(family, given), family.scaled_kinds is not None
+    if name == "default":
         return {"rope_type": name}
     scaling: dict[str, Any] = {"rope_type": name}
     scaling |= {key: given.pop(key) for key in KEYS[name] if key in given}
     if name == "proportional":
-        scaling[SHARE] = _inner_or_outer(keys, given, SHARE, family.share_key or SHARE)
-    if family.rope_by_kind and scaling.get("truncate") is False:  # transformers misses it there
+        # This type goes by a share even in a family that otherwise turns whole heads.
+        sharing = keys if SHARE in keys.defaults else Keys(keys.given, {SHARE: 1})
+        scaling[SHARE] = _inner_or_outer(sharing, given, SHARE)
+    if by_kind and scaling.get("truncate") is False:  # transformers misses it there
         given["truncate"] = scaling.pop("truncate")
     # Unlike the base, this key wins from outside the dict.
-    if TRAINED in KEYS[name] and not family.rope_by_kind and keys[TRAINED] is not None:
+    if TRAINED in KEYS[name] and not by_kind and keys[TRAINED] is not None:
         if scaling.get(TRAINED) not in (None, keys[TRAINED]):
             given[TRAINED] = scaling[TRAINED]
         scaling[TRAINED] = keys.whole(TRAINED)
     return scaling
 
 
-def _base(family: Family, keys: Keys, given: dict[str, Any], kind: str) -> float:
-    if family.fixed_base:
-        return family.fixed_base
-    key = family.base_keys.get(kind, "rope_theta")
-    if key in keys.given and keys.given[key] is None:  # a local base of null means the global one
-        key = family.base_keys.get(GLOBAL, key)
-    return _inner_or_outer(keys, given, "rope_theta", key)
-
-
-def _width(family: Family, keys: Keys, given: dict[str, Any], head_dim: int, partial: bool) -> int:
-    width = head_dim
-    if family.rotary_key and keys[family.rotary_key]:
-        width = keys.whole(family.rotary_key, 2, head_dim)
-    elif family.share_key and partial:  # proportional RoPE spans the whole head
+def _width(keys: Keys, given: dict[str, Any], head_dim: int, partial: bool) -> int:
+    width = head_dim  # unless `partial`, as proportional RoPE spans the whole head
+    if "qk_rope_head_dim" in keys.defaults:
+        width = keys.whole("qk_rope_head_dim", 0)
+    elif partial and keys["rotary_dim"] and given.get(SHARE) is None and not keys.states(SHARE):
+        width = keys.whole("rotary_dim")
+    elif partial and SHARE in keys.defaults:
         # GPT-NeoX takes its share of a stated head_dim, although its heads are not that wide.
-        whole = head_dim if keys["head_dim"] is None else keys.whole("head_dim")
-        share = _inner_or_outer(keys, given, SHARE, family.share_key)
-        width = int(whole * min(share, 2))  # refused below if over 1, and must not overflow first
+        stated = keys["head_dim"] is not None and "global_head_dim" not in keys.defaults
+        whole = keys.whole("head_dim") if stated else head_dim
+        width = int(whole * min(_inner_or_outer(keys, given, SHARE), 2))  # no overflow
     if width % 2 or not 2 <= width <= head_dim:
-        raise ValueError(
-            f"the config would turn {width} of a head's {head_dim} channels, and they turn in "
-            f"pairs; check its {family.rotary_key or family.share_key or 'head_dim'}"
-        )
+        raise Unmeasured(f"It would turn {width} of a head's {head_dim} channels, not whole pairs.")
     return width
 
 
-def _inner_or_outer(keys: Keys, given: dict[str, Any], inner: str, outer: str) -> float:
+def _inner_or_outer(
+    keys: Keys, given: dict[str, Any], inner: str, outer: str | None = None
+) -> float:
     """A number that may stand in the RoPE dict, where it wins, or outside it."""
+    outer = outer or inner
     if (value := given.pop(inner, None)) is None:
         return keys.number(outer)
-    if keys[outer] != value and keys.given.get(outer) is not None:
-        keys.unused[outer] = keys[outer]
+    if keys.states(outer) and keys[outer] not in (None, value):
+        keys.unused[keys.name(outer)] = keys[outer]
     return valid.number(f"the config's {inner}", value, 0, strict=True)
+
+
+def _name_what_is_left(family: Family, keys: Keys, kind: str, given: dict[str, Any]) -> None:
+    for key, value in given.items():
+        if value is None or key in ("rope_type", "type") or (key, value) == (SHARE, 1):
+            continue
+        if key in family.only:
+            raise Unmeasured(f"{family.name} was not reproduced with {key}={show(value)}.")
+        if str(key) in family.notes.get("", "").split():
+            continue  # it has an effect, and that note tells it
+        if key in keys.table("rope_scaling"):
+            keys.unused[f"rope_scaling.{key}"] = value
+        elif keys.states("rope_parameters"):
+            place = "" if family.scaled_kinds is None else f".{kind}"
+            keys.unused[f"rope_parameters{place}.{key}"] = value

@@ -34,8 +34,19 @@ class Scheme(Stack):
 
         For M-RoPE, `positions` has shape (3, seq) or (3, batch, seq); for text, (seq,) will do.
         """
+        if not self.exact:
+            raise ValueError(
+                f"rotate would have to guess, since {self.family} is not read exactly. "
+                f"{self.instead} Measure the model's own rotation with posenc.diagnose.rope."
+            )
         count = len(self.layers)
         chosen = self.layers[valid.integer("layer", layer, -count, count - 1)]
+        if chosen.no_attention:
+            others = [n for n, other in enumerate(self.layers) if not other.no_attention]
+            raise ValueError(
+                f"layer {layer} has no attention, and so no queries to turn; pass as layer= one "
+                f"that has, from {valid.show(others)}"
+            )
         x = valid.vectors("x", x)
         if x.shape[-1] != chosen.head_dim:
             raise ValueError(
@@ -71,11 +82,14 @@ class Scheme(Stack):
         from IPython.display import display
 
         display({"text/plain": repr(self)}, raw=True)
-        display(self.picture)
+        if self.exact:
+            display(self.picture)
 
 
 def _turn(x: AnyArray, positions: AnyArray, how: Rotation) -> AnyArray:
     frequencies = how.frequencies(_length_so_far(positions, how))
+    if how.direction == "clockwise":
+        frequencies = frequencies._replace(frequencies=-frequencies.frequencies)
     if how.sections and positions.ndim > 1:
         return mrope(
             x,

@@ -11,7 +11,13 @@ from .._core.validation import show
 
 FILE = "config.json"
 MAX_BYTES = 2**24
-HUB_NAME = re.compile(r"(?:https://huggingface\.co/)?(\w[\w.-]*(?:/\w[\w.-]*)?)/?", re.ASCII)
+HUB_NAME = re.compile(
+    r"(?:https://huggingface\.co/)?(\w[\w.-]*(?:/\w[\w.-]*)?)"
+    r"(?:/tree/main|/(?:blob|raw|resolve)/main/config\.json)?/?",
+    re.ASCII,
+)
+# As copied: bare, in a Markdown fence, or after its class's name, which transformers prints.
+PASTED = re.compile(r"[\s\ufeff]*(?:(?:```(?:json)?|\w+Config)\s*)?(\{.*)", re.DOTALL)
 
 
 def settings_from(source: Any) -> Mapping[str, Any]:
@@ -24,15 +30,22 @@ def settings_from(source: Any) -> Mapping[str, Any]:
             f"source must be a {FILE}, its folder, a dict, a transformers config or a hub name, "
             f"got {show(source)}"
         )
-    if isinstance(source, str) and source.lstrip("\ufeff \t\r\n").startswith("{"):
-        return parsed(source.encode(errors="replace"), "that text")
+    if isinstance(source, str) and PASTED.match(source):
+        return from_text(source, "that text")
     path = Path(os.path.expanduser(source))  # noqa: PTH111  (Path's own raises at "~nobody")
     on_hub = isinstance(source, str) and HUB_NAME.fullmatch(source.strip())
-    if on_hub and not (os.path.lexists(path) or path.suffix == ".json"):
+    if on_hub and not (os.path.lexists(path) or on_hub[1].endswith(".json")):
         from .._core.downloads import latest
 
         return parsed(latest(on_hub[1], FILE, MAX_BYTES + 1), f"the {FILE} of {on_hub[1]}")
     return _from_disk(path / FILE if path.is_dir() else path)
+
+
+def from_text(text: str, name: str) -> Mapping[str, Any]:
+    if pasted := PASTED.match(text):
+        text = pasted[1].rstrip().removesuffix("```")
+    spaced = text.replace("\N{NO-BREAK SPACE}", " ")  # as a web page indents it
+    return parsed(spaced.encode(errors="replace"), name)
 
 
 def _from_disk(path: Path) -> Mapping[str, Any]:
@@ -75,4 +88,12 @@ def _cause(content: bytes, error: Exception) -> str:
         return "it is empty"
     if isinstance(error, UnicodeError):
         return "it is not UTF-8 text"
-    return str(error)
+    if not isinstance(error, json.JSONDecodeError):
+        return str(error)
+    # A paste box joins the lines, so the text around the fault is the surer guide.
+    before, after = error.doc[: error.pos][-200:], error.doc[error.pos :][:200]
+    place = f"after {' '.join(before.split())[-30:]!r} and before {' '.join(after.split())[:20]!r}"
+    if "\n" in error.doc.strip():
+        place = f"on line {error.lineno}, {place}"
+    rule = "JSON has straight double quotes, true, false and null, and no comment or last comma"
+    return f"{error.msg.removesuffix(' at')}, {place} ({rule})"

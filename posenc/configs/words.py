@@ -8,6 +8,7 @@ import numpy as np
 
 from ..encoders.axes import share_out
 from ..encoders.scaling import TRAINED
+from .keys import listed
 from .layers import Layer, Rotation, Stack
 
 LINE = 72
@@ -22,21 +23,32 @@ def kinds(scheme: Stack) -> list[tuple[Layer, list[int]]]:
 
 
 def describe(scheme: Stack) -> str:
-    how, _, call = scheme.instead.partition("\n")
-    lines = [_wrapped(f"{scheme.family}: {_size(scheme)}. {how or _where_rope_is(scheme)}")]
-    if call:
-        lines.append(f"    {call}")
-    for layer, places in kinds(scheme):
-        lines += ["", _wrapped(_title(places, len(scheme.layers)))]
-        lines += [_wrapped(words, f"  {label:9}") for label, words in facts(layer)]
+    lines = _measured(scheme) if scheme.exact else _stated(scheme)
     if scheme.notes:
         lines += ["", *(_wrapped(note, "- ") for note in scheme.notes)]
     return "\n".join(lines)
 
 
+def _measured(scheme: Stack) -> list[str]:
+    how, *calls = scheme.instead.split("\n")
+    lines = [_wrapped(f"{scheme.family}: {_size(scheme)}. {how or _where_rope_is(scheme)}")]
+    lines += [f"    {call}" for call in calls]
+    for layer, places in kinds(scheme):
+        lines += ["", _wrapped(_title(places, len(scheme.layers)))]
+        lines += [_wrapped(words, f"  {label:9}") for label, words in facts(layer)]
+    return lines
+
+
+def _stated(scheme: Stack) -> list[str]:
+    lines = [_wrapped(f"{scheme.family}: not read exactly. {scheme.instead}"), ""]
+    if not scheme.stated:
+        return [*lines, "The file states no size, and nothing about position, that posenc knows."]
+    rows = [_wrapped(listed(keys), f"  {topic:9}") for topic, keys in scheme.stated.items()]
+    return [*lines, "The file states", *rows]
+
+
 def _size(scheme: Stack) -> str:
-    count = len(scheme.layers)
-    size = "1 layer" if count == 1 else f"{count} layers"
+    size = "1 layer" if len(scheme.layers) == 1 else f"{len(scheme.layers)} layers"
     if scheme.max_positions:
         size += f", for {scheme.max_positions:,} positions"
     return size
@@ -60,11 +72,15 @@ def _title(places: Sequence[int], count: int) -> str:
 
 def facts(layer: Layer) -> Iterator[tuple[str, str]]:
     """A label and a few words for each thing that there is to say of a layer."""
+    if layer.no_attention:
+        yield "has", f"no attention over the text: {layer.no_attention}"
+        return
     how = layer.rotation
     if how is None:
         yield "RoPE", "none"
     else:
-        yield "RoPE", f"{how.layout}, base {how.base:,.10g}, {_channels(how, layer.head_dim)}"
+        layout = f"{how.layout}, clockwise" if how.direction == "clockwise" else how.layout
+        yield "RoPE", f"{layout}, base {how.base:,.10g}, {_channels(how, layer.head_dim)}"
         if stretch := _stretch(how):
             yield "stretch", stretch
         if how.sections:

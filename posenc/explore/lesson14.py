@@ -8,8 +8,9 @@ import numpy as np
 
 from .._core import validation as valid
 from ..configs import EXAMPLES, Rotation, Scheme, read_config
+from ..configs.keys import listed
 from ..configs.picture import draw_layers
-from ..configs.source import parsed
+from ..configs.source import from_text
 from ..configs.words import facts
 from ..drawing import Axis, Box, Line, Panel, Scene, Text, charts
 from ..drawing.colours import GREY, INK, PAPER
@@ -51,6 +52,10 @@ def model_config(
             return message(
                 "That config cannot be read", f"{scheme}\nEmpty the box to use the menu."
             )
+        if not scheme.exact:
+            return message(
+                "Only this model's code can tell how it turns", _as_stated(scheme, pasted)
+            )
         scene = Scene(410, "how far each layer sees, and the wavelengths of one layer's pairs")
         bars = scene.panel(120, 32, 520, 100)
         colours = draw_layers(bars, scheme, length)
@@ -68,14 +73,14 @@ def model_config(
         lines = [f"Layer {layer}: {told}.", said, *_notes(scheme, length)]
         if pasted.strip():
             lines.append("This is the pasted config. Empty the box to use the menu.")
-        elif model in EXAMPLES and list(EXAMPLES[model]) == ["model_type"]:
-            lines.append("These are the family's defaults. A released model may differ.")
         scene.readout = "\n".join(lines)
         return scene
 
     def last_layer(model: str, pasted: str, **_: Any) -> dict[str, int]:
         scheme = scheme_of(model, pasted)
-        return {"layer": 0 if isinstance(scheme, str) else len(scheme.layers) - 1}
+        if isinstance(scheme, str) or not scheme.exact:
+            return {"layer": 0}
+        return {"layer": len(scheme.layers) - 1}
 
     return Explorer(view, controls, last_layer)
 
@@ -84,9 +89,18 @@ def _read_pasted(pasted: str) -> Scheme | str:
     if "{" not in pasted:
         return "Paste the text of a config.json, from { to }. For a path or a name, use config=."
     try:
-        return read_config(parsed(pasted.encode(errors="replace"), "The pasted text"))
+        return read_config(from_text(pasted, "The pasted text"))
     except (TypeError, ValueError) as error:
         return str(error)
+
+
+def _as_stated(scheme: Scheme, pasted: str) -> str:
+    stated = "; ".join(listed(keys) for keys in scheme.stated.values())
+    lines = [f"{scheme.family} is not read exactly. {scheme.instead}"]
+    lines += [f"The file states {stated or 'nothing about position'}.", *scheme.notes]
+    if pasted.strip():
+        lines.append("Empty the box to use the menu.")
+    return "\n".join(lines)
 
 
 def _notes(scheme: Scheme, length: int) -> Iterator[str]:
@@ -98,9 +112,14 @@ def _notes(scheme: Scheme, length: int) -> Iterator[str]:
 def _no_ladder(panel: Panel, scheme: Scheme, layer: int) -> str:
     """Returns what the layer goes by instead."""
     charts.blank(panel, (-1, 1), (-1, 1))
-    panel.add(Text(0, 0, f"Layer {layer} has no RoPE, and so no wavelengths.", GREY, size=17))
+    lacks = "attention" if scheme.layers[layer].no_attention else "RoPE"
+    panel.add(Text(0, 0, f"Layer {layer} has no {lacks}, and so no wavelengths.", GREY, size=17))
+    if lacks == "attention":
+        return "It has no queries and keys of the usual kind to turn."
     if scheme.instead:
         return scheme.instead.splitlines()[0]
+    if not scheme.layers[layer].causal:
+        return "It learns of order from the layers before it."
     return "It learns of order from the causal mask and the layers before it."
 
 

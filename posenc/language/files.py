@@ -98,7 +98,7 @@ def _from_folder(folder: Path) -> Model:
     try:
         settings = settings_from(folder / "config.json")
         _check_architecture(settings)
-        scheme, keys = read_config(settings), Keys(settings, {}, {})
+        scheme, keys = read_config(settings), Keys(settings, dict.fromkeys(SIZE_KEYS))
         sizes = Sizes(*map(keys.whole, SIZE_KEYS))
         tokenizer = Tokenizer.from_buffer((folder / "tokenizer.json").read_bytes())
         flat = _read_flat(folder / "model.safetensors", sizes)

@@ -1,10 +1,8 @@
-"""read_config, against transformers: as stored, and with `-m peers`, live."""
+"""read_config's words, limits and errors. test_families.py holds it to transformers."""
 
-import itertools
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import mpmath
 import numpy as np
@@ -16,95 +14,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 import posenc
 from posenc import read_config
 from posenc.configs import EXAMPLES
-from posenc.configs.families import FAMILIES, WITH_IMAGES
-from posenc.configs.words import facts
+from posenc.configs.families import measured
 from posenc.course import cli
 from posenc.encoders.scaling import TRAINED
-from tools import peers
+from tools.families.writing import stored_record
 
-STORED = np.load(Path(__file__).parents[1] / "data/families.npz")
+FAMILIES = measured()["families"]
 LLAMA = EXAMPLES["Llama 3.1"]
 X = np.random.default_rng(0).normal(size=(2, 3, 5, 128))
 
 
 def said(config):
     return " ".join(repr(read_config(config)).split())
-
-
-def assert_same_scores(scheme, positions, recorded):
-    assert len(scheme.layers) == len(recorded)
-    query, key = np.indices((peers.TOKENS,) * 2)
-    for n, (layer, (q, k, expected)) in enumerate(zip(scheme.layers, recorded, strict=True)):
-        q, k = (scheme.rotate(x, positions, layer=n) for x in (q, k))
-        seen, size = (key <= query) | (not layer.causal), layer.window or 99
-        if layer.chunked:
-            seen &= key // size == query // size
-        else:
-            seen &= query - key < size if layer.causal else abs(query - key) <= size // 2
-        scores = np.where(seen, q @ k.T * layer.score_scale, np.nan)
-        assert_allclose(
-            scores, expected, atol=5e-5 * np.nanmax(abs(expected)), err_msg=f"layer {n}"
-        )
-
-
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("family", peers.ROPE_FAMILIES)
-def test_every_layer_scores_as_transformers_did(family, seed):
-    config, positions = json.loads(str(STORED[f"{family} {seed}"]))
-    rows = [STORED[name] for name in STORED if name.startswith(f"{family} {seed} ")]
-    recorded = [(*np.hsplit(row[:, : -peers.TOKENS], 2), row[:, -peers.TOKENS :]) for row in rows]
-    assert_same_scores(read_config(config), np.array(positions), recorded)
-
-
-@pytest.mark.peers
-@pytest.mark.parametrize("family", peers.ROPE_FAMILIES)
-def test_every_layer_scores_as_transformers_does(family):
-    for seed in range(2, 32):
-        config, positions = peers.random_config(family, seed), peers.random_positions(family, seed)
-        print(config)
-        theirs, recorded = peers.recorded_layers(config, positions)
-        for source in config, theirs, theirs.to_json_string():
-            assert_same_scores(read_config(source), positions, recorded)
-
-
-# Keys that belong to one family, and that people copy into the config of another.
-STRAYS = [
-    {"is_causal": False},
-    {"is_causal": False, "sliding_window": 4, "attention_chunk_size": 4},
-    {"is_causal": False, "use_bidirectional_attention": True, "sliding_window": 4},
-    {"sliding_window": 3, "local_attention": 10},
-    {"sliding_window": 3, "sliding_window_pattern": 2},
-    {"attention_chunk_size": 3, "query_pre_attn_scalar": 3, "rope_interleave": False},
-    {"head_dim": 24},
-    {"rotary_dim": 4},
-]
-
-
-@pytest.mark.peers
-@pytest.mark.parametrize("family", peers.ROPE_FAMILIES)
-def test_stray_keys_count_as_in_transformers(family):
-    compared = 0
-    for seed, stray in itertools.product(range(3), STRAYS):
-        config, positions = peers.random_config(family, seed), peers.random_positions(family, seed)
-        try:
-            recorded = peers.recorded_layers(config | stray, positions)[1]
-        except Exception:  # transformers cannot build or run such a model
-            continue
-        print(config | stray)
-        assert_same_scores(read_config(config | stray), positions, recorded)
-        compared += 1
-    assert compared > len(STRAYS)
-
-
-@pytest.mark.peers
-@pytest.mark.parametrize("family", [*FAMILIES, *WITH_IMAGES])
-def test_absent_keys_have_the_defaults_of_transformers(family):
-    from transformers import AutoConfig
-
-    ours, theirs = read_config({"model_type": family}), read_config(AutoConfig.for_model(family))
-    assert ours.max_positions == theirs.max_positions
-    for layer, other in zip(ours.layers, theirs.layers, strict=True):
-        assert list(facts(layer)) == list(facts(other))
 
 
 @pytest.mark.peers
@@ -132,10 +53,6 @@ def test_rope_on_a_grid_is_that_of_qwens_image_encoder():
     cos, sin = qwen.Qwen2VLVisionRotaryEmbedding(config)(x, torch.tensor(places.T))
     theirs, _ = qwen.apply_rotary_pos_emb_vision(x, x, cos, sin)
     assert_allclose(posenc.rope_2d(x, places, layout="split", seq_axis=0), theirs, atol=2e-5)
-
-
-def test_every_family_with_rope_is_compared():
-    assert {name for name, f in FAMILIES.items() if f.turns != "none"} == set(peers.ROPE_FAMILIES)
 
 
 def test_longrope_changes_its_list_one_token_past_the_training_length():
@@ -218,30 +135,6 @@ def test_the_length_is_the_one_that_scaling_reaches(stated, scaling, length):
 
 
 @pytest.mark.parametrize(
-    "config",
-    [
-        {
-            "model_type": "bert",
-            "alibi_starting_size": 512,
-            "auto_map": {"AutoModelForMaskedLM": "bert_layers.BertForMaskedLM"},
-        },
-        {"model_type": "qwen2", "auto_map": {"AutoModel": "modeling_qwen.Qwen2Model"}},
-        {"model_type": "llama", "auto_map": {"AutoConfig": "configuration_mine.MyConfig"}},
-        {"model_type": "phi3", "auto_map": {"AutoModel": "modeling_mine.Phi3Model"}},
-        {"model_type": "gemma3", "text_config": {"auto_map": {"AutoModel": "mine.Model"}}},
-        {
-            "model_type": "gemma3",
-            "text_config": {"head_dim": 8},
-            "auto_map": {"AutoModel": "mine.Model"},
-        },
-    ],
-)
-def test_a_model_that_runs_its_own_code_is_not_taken_for_the_stock_one(config):
-    with pytest.raises(ValueError, match=r"runs its own code, '\w+\.\w+' in its auto_map"):
-        read_config(config)
-
-
-@pytest.mark.parametrize(
     ("family", "code"),
     [
         ("phi3", "microsoft/Phi-3.5-mini-instruct--modeling_phi3.Phi3ForCausalLM"),
@@ -270,6 +163,8 @@ def test_a_tokenizers_own_code_changes_nothing():
         ("gpt-oss", "lengthens the turned channels by 1.3466"),  # 1 + ln(32) / 10
         ("DeepSeek-V3", "the last 64 of 192 channels"),
         ("DeepSeek-V3", "1.8739 times the usual 1/√192"),  # (1 + ln(40) / 10)²
+        ("Qwen3-Next", "in 12 of them. Layers 0-2, 4-6,"),
+        ("Qwen3-Next", "44-46 has no attention over the text: a recurrent layer"),
         ("ModernBERT", "a sliding window of 129 tokens: 64 on each side"),
     ],
 )
@@ -313,6 +208,11 @@ def test_a_large_array_turns_on_several_axes_as_its_parts_do(layout):
     assert_allclose(whole[:, :, -9:], part, atol=1e-12)
 
 
+def test_a_layer_without_attention_refuses_to_turn_and_names_those_that_have_it():
+    with pytest.raises(ValueError, match=r"layer 0 has no attention.*\[3, 7, 11"):
+        read_config(EXAMPLES["Qwen3-Next"]).rotate(np.ones((2, 256)))
+
+
 def test_a_layer_without_rope_gives_a_fresh_copy():
     turned = read_config(EXAMPLES["SmolLM3-3B"]).rotate(X, layer=3)
     assert_array_equal(turned, X)
@@ -321,7 +221,8 @@ def test_a_layer_without_rope_gives_a_fresh_copy():
 
 @pytest.mark.parametrize("outer", ["llama4", "gemma3", "gemma4", "qwen2_vl", "qwen3_vl"])
 def test_a_text_config_is_read_nested_or_flat(outer):
-    inner = peers.random_config(f"{outer}_text", 0)
+    stored = stored_record(f"{outer}_text").settings
+    inner = stored | {"is_causal": True, "use_bidirectional_attention": None}
     for config in {"model_type": outer, "text_config": inner}, inner | {"model_type": outer}:
         assert read_config(config).layers == read_config(inner).layers
         assert "image encoder" in said(config)
@@ -383,13 +284,13 @@ def test_a_clean_config_has_nothing_unused(name):
         (b"[1]", "no config"),
         (b"[" * 10**5, "not valid JSON"),
         (b'{"temperature": 1}', "model_type"),
-        (b'{"model_type": "mamba"}', "'mamba'"),
-        (b'{"model_type": "llava", "text_config": {"model_type": "llama"}}', "text_config"),
+        (b'{"model_type": "SentenceTransformer", "__version__": {}}', "no model's config"),
+        (b'{"model_max_length": 512, "tokenizer_class": "Bert"}', "no model's config"),
+        (b"{'model_type': 'llama'}", "straight double quotes"),
+        (b'{"model_type": "llama", "rope_scaling": None}', "true, false and null"),
         (b'{"model_type": "llama", "num_hidden_layers": 1e9}', "num_hidden_layers"),
         (b'{"model_type": "llama", "head_dim": 4000000000}', "head_dim"),
         (b'{"model_type": "llama", "rope_theta": "big"}', "rope_theta"),
-        (b'{"model_type": "llama", "rope_scaling": {"type": "xpos"}}', "'xpos'"),
-        (b'{"model_type": "llama", "rope_scaling": {"factor": 2}}', "rope_type"),
         (b'{"model_type": "gemma3_text", "layer_types": ["full_attention"]}', "26 layers"),
         (b" " * 2**24 + b"{}", "16 MB"),
     ],
@@ -411,8 +312,37 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, capsys, encoding):
     assert capsys.readouterr().out == f"{read_config(LLAMA)}\n" == f"{read_config(text)}\n"
 
 
+@pytest.mark.parametrize(
+    "around", ["LlamaConfig {}\n", "```json\n{}\n```", "```{}```", "\ufeff {} ", "\n\n{}"]
+)
+def test_text_reads_the_same_however_it_was_copied(around):
+    text = around.format(json.dumps(LLAMA, indent="\N{NO-BREAK SPACE}" * 2))
+    assert said(text) == said(LLAMA)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_fault_in_json_is_placed_by_its_neighbours_and_by_a_line_only_if_there_are_lines(indent):
+    text = json.dumps(LLAMA, indent=indent).replace("80,", "80")
+    with pytest.raises(ValueError, match="""layers": 80' and before '"num_attention""") as error:
+        read_config(text)
+    assert ("line 5," in str(error.value), "on line" in str(error.value)) == (bool(indent),) * 2
+
+
+def test_the_defaults_that_stand_in_are_named_as_the_file_would_spell_them():
+    config = {k: v for k, v in EXAMPLES["Pythia-70M"].items() if k != "rotary_pct"}
+    assert "default stands in: rotary_pct=0.25." in said(config)
+    assert "stands in" not in said(EXAMPLES["Pythia-70M"])
+
+
+def test_whole_numbers_may_have_a_point():
+    floats = json.loads(json.dumps(EXAMPLES["Qwen3-VL"]), parse_int=float)
+    assert read_config(floats).layers == read_config(EXAMPLES["Qwen3-VL"]).layers
+
+
 def test_a_configs_text_cannot_steer_a_terminal():
-    assert "\x1b" not in repr(read_config(LLAMA | {"rope\x1b[2J": "\x1b[31m"}))
+    for family in "llama", "un\x1bknown":
+        config = LLAMA | {"model_type": family, "rope\x1b[2J": "\x1b[31m"}
+        assert "\x1b" not in repr(read_config(config))
 
 
 JUNK = st.recursive(
@@ -424,22 +354,15 @@ JUNK = st.recursive(
 )
 
 
-@settings(max_examples=600)
-@given(st.sampled_from(list(FAMILIES)), st.integers(0, 9), st.data())
-def test_any_value_under_any_key_is_read_or_refused_clearly(family, seed, data):
-    config = peers.random_config(family, seed)
+@settings(max_examples=900)
+@given(st.sampled_from(sorted(FAMILIES)), st.data())
+def test_any_value_under_any_key_is_read_or_refused_clearly(family, data):
+    entry = FAMILIES[family]
+    config = {"model_type": family} if "instead" in entry else stored_record(family).settings
     inner = config.get("rope_scaling") or config.get("rope_parameters") or config
     place = data.draw(st.sampled_from([config, inner]))
-    keys = sorted(
-        {
-            *place,
-            *FAMILIES[family].defaults,
-            "per_layer_config",
-            "attn_config",
-            "auto_map",
-            "head_dim",
-        }
-    )
+    names = [name for names in entry.get("spellings", {}).values() for name in names]
+    keys = sorted({*place, *entry["defaults"], *names, "auto_map", "text_config", "head_dim"})
     place[data.draw(st.sampled_from(keys))] = data.draw(JUNK)
     try:
         scheme = read_config(config)
@@ -448,7 +371,9 @@ def test_any_value_under_any_key_is_read_or_refused_clearly(family, seed, data):
         assert str(frame.statement).strip().startswith("raise"), "not one of our messages"
     else:
         assert repr(scheme)
-        assert np.isfinite(scheme.rotate(np.ones((2, scheme.layers[0].head_dim)))).all()
+        if scheme.exact and not scheme.layers[-1].no_attention:
+            x = np.ones((2, scheme.layers[-1].head_dim))
+            assert np.isfinite(scheme.rotate(x, layer=-1)).all()
 
 
 def test_reading_loads_no_heavy_library():

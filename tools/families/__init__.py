@@ -1,0 +1,1 @@
+"""Measure the families of the installed transformers, for posenc/configs/families.json."""
