@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._core import validation as valid
-from ..configs import Layer, Scheme
+from ..configs import Layer, Scheme, read_config
+from ..configs.keys import listed as keys_listed
+from ..configs.unlisted import is_a_config
 from ..configs.words import kinds
 from ..encoders.scaling import kind_of
 from .angles import frequencies_of
@@ -18,6 +20,7 @@ KEYS = ("layout", "base", "rotary_dim", "scaling", "first", "direction", "gain",
 # What holds unless something else is said.
 USUAL: dict[str, Any] = {"first": 0, "direction": "anticlockwise", "scaling": None}
 BY_LENGTH = ("dynamic", "longrope")  # the scalings that change with the length of the text
+ROPE_TOPICS = ("base", "turning", "stretch")
 Differences = Iterator[tuple[str, str]]
 
 
@@ -25,28 +28,54 @@ def expectation(expected: Any, head_dim: int) -> list[dict[str, Any]]:
     """The settings that would do: one dict for each kind of layer."""
     if expected is None:
         return []
-    if isinstance(expected, Mapping):
+    if isinstance(expected, Mapping) and not is_a_config(expected):
         return [_checked(expected, head_dim)]
     if not isinstance(expected, Scheme | Layer):
-        raise TypeError(
-            "expected must come from read_config, or be a dict of settings, got "
-            f"{valid.show(expected)}"
-        )
+        expected = _read(expected)
+    if isinstance(expected, Scheme) and not expected.exact:
+        return [_as_stated(expected)]
     found = kinds(expected) if isinstance(expected, Scheme) else [(expected, [])]
-    turning = [(layer, places) for layer, places in found if layer.rotation] or found
-    if not (fitting := [layer for layer, _ in turning if layer.head_dim == head_dim]):
+    found = [(layer, places) for layer, places in found if not layer.no_attention] or found
+    turning = [layer for layer, _ in found if layer.rotation] or [layer for layer, _ in found]
+    if not (fitting := [layer for layer in turning if head_dim in _widths(layer)]):
+        widths = _widths(turning[0])
         raise ValueError(
-            f"head_dim is {head_dim}, but that model's heads have {turning[0][0].head_dim} "
-            "channels; pass that as head_dim"
+            f"head_dim is {head_dim}, but that model's heads have {widths[0]} channels, and "
+            f"{widths[-1]} of them turn; pass {' or '.join(map(str, widths))} as head_dim"
         )
-    return [_settings(layer) | {"beyond": _beyond_a_turn(layer, found)} for layer in fitting]
+    return [
+        _settings(layer, head_dim) | {"beyond": _beyond_a_turn(layer, found)} for layer in fitting
+    ]
+
+
+def _read(source: Any) -> Scheme:
+    try:
+        return read_config(source)
+    except TypeError as error:
+        raise TypeError(f"expected is no dict of settings, and as a config, {error}") from None
+
+
+def _widths(layer: Layer) -> list[int]:
+    """A model's code may turn whole heads, or be handed just the channels that turn."""
+    if layer.rotation and layer.rotation.rotary_dim < layer.head_dim:
+        return [layer.head_dim, layer.rotation.rotary_dim]
+    return [layer.head_dim]
+
+
+def _as_stated(scheme: Scheme) -> dict[str, Any]:
+    """No fault may rest on a guess at what the model's code makes of its keys."""
+    stated = [keys_listed(scheme.stated[topic]) for topic in ROPE_TOPICS if topic in scheme.stated]
+    doubt = f"It was not compared with {scheme.family}, which is not read exactly. {scheme.instead}"
+    if stated:
+        doubt += f" Its file states {', '.join(stated)}."
+    return {"unknown": f"{doubt} To compare with settings that you know, pass them as a dict."}
 
 
 def _checked(expected: Mapping[str, Any], head_dim: int) -> dict[str, Any]:
     if unknown := [key for key in expected if key not in KEYS]:
         raise ValueError(
             f"expected has the keys {valid.show(unknown)}; it takes {', '.join(KEYS)}. For a "
-            "model's config, pass posenc.read_config(config)"
+            "model's config, pass it whole, with its model_type"
         )
     wanted = {key: value for key, value in expected.items() if value is not None}
     valid.choice("expected['layout']", wanted.get("layout", "split"), valid.LAYOUTS)
@@ -60,11 +89,12 @@ def _checked(expected: Mapping[str, Any], head_dim: int) -> dict[str, Any]:
     return wanted
 
 
-def _settings(layer: Layer) -> dict[str, Any]:
+def _settings(layer: Layer, head_dim: int) -> dict[str, Any]:
     if (how := layer.rotation) is None:
         return {"rotary_dim": 0}
     scaling = {**how.scaling, "max_position_embeddings": how.max_positions}
-    named = {key: getattr(how, key) for key in ("layout", "base", "rotary_dim", "first")}
+    named = {key: getattr(how, key) for key in ("layout", "base", "rotary_dim", "direction")}
+    named["first"] = how.first if head_dim == layer.head_dim else 0
     return named | {"scaling": scaling, "max_positions": how.max_positions}
 
 
@@ -91,6 +121,9 @@ def _beyond_a_turn(layer: Layer, found: list[tuple[Layer, list[int]]]) -> list[s
 
 def compare(report: Report, wanted: list[dict[str, Any]], head_dim: int, seq_axis: int) -> None:
     """Against the kind of layer that it is most like."""
+    if "unknown" in wanted[0]:
+        report.doubts.append(wanted[0]["unknown"])
+        return
     nearest = min(wanted, key=lambda kind: len(list(_differences(report, kind, head_dim))))
     for name, words in _differences(report, nearest, head_dim):
         report.fault(name, words)

@@ -30,8 +30,8 @@ def rope(
     """What RoPE `turn(x, positions)` is, and any fault in it.
 
     x has shape (batch, heads, seq, head_dim), or (batch, seq, heads, head_dim) with `seq_axis=1`,
-    and positions (seq,). With `framework="torch"`, both are tensors. `expected` is a result of
-    `read_config`, one of its layers, or a dict of settings.
+    and positions (seq,). With `framework="torch"`, both are tensors. `expected` is whatever
+    `read_config` takes or gives, one of its layers, or a dict of settings.
     """
     if not callable(turn):
         raise TypeError(f"turn must be a function turn(x, positions), got {valid.show(turn)}")

@@ -1,7 +1,9 @@
 """diagnose, on programs that were written without sight of it, and on random settings."""
 
 import importlib
+import json
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import programs
@@ -130,10 +132,12 @@ def test_any_scaling_is_known_and_matches_its_own_config(kind, head_dim, base, f
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_models_own_rotation_is_what_its_config_expects(name):
     scheme = read_config(EXAMPLES[name])
-    for n in 0, 3, 5:
+    attending = [n for n in (0, 3, 5) if not scheme.layers[n].no_attention]
+    for n in attending:
         turn, layer = partial(scheme.rotate, layer=n), scheme.layers[n]
         assert diagnose.rope(turn, layer.head_dim, expected=layer).faults == []
-    assert diagnose.rope(scheme.rotate, scheme.layers[0].head_dim, expected=scheme).faults == []
+    turn, layer = partial(scheme.rotate, layer=attending[0]), scheme.layers[attending[0]]
+    assert diagnose.rope(turn, layer.head_dim, expected=scheme).faults == []
 
 
 def test_each_difference_from_a_config_is_listed():
@@ -238,7 +242,9 @@ def test_the_picture_has_the_measured_wavelengths():
         ("framework", lambda: diagnose.rope(split, 8, framework="jax")),
         ("seq_axis is -1", lambda: diagnose.rope(split, 8, seq_axis=-1)),
         ("direction", lambda: diagnose.rope(split, 8, expected={"direction": "left"})),
-        ("read_config", lambda: diagnose.rope(split, 8, expected=EXAMPLES["GPT-J"])),
+        ("its model_type", lambda: diagnose.rope(split, 8, expected={"rope_theta": 1e4})),
+        ("expected is no dict", lambda: diagnose.rope(split, 8, expected=5)),
+        ("pass 256 or 64", lambda: diagnose.rope(split, 8, expected=EXAMPLES["GPT-J"])),
         ("256", lambda: diagnose.rope(split, 8, expected=read_config(EXAMPLES["GPT-J"]))),
     ],
 )
@@ -328,3 +334,28 @@ def test_rotary_embedding_torch(slowed):
     assert right.settings == {"layout": "interleaved", "base": 5e4, "rotary_dim": 32} | scaling
     wrong = diagnose.rope(lambda x, p: module.rotate_queries_or_keys(x), 64, framework="torch")
     assert set(wrong.faults) - set(right.faults) == {"ignores_positions"}
+
+
+def test_expected_is_whatever_read_config_takes(tmp_path):
+    config = EXAMPLES["Mistral"]
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    theirs = SimpleNamespace(model_type="mistral", to_dict=lambda: config)
+    for source in config, json.dumps(config), tmp_path, str(tmp_path / "config.json"), theirs:
+        assert diagnose.rope(split, 128, expected=source).outcome is diagnose.Outcome.RIGHT
+        assert diagnose.rope(posenc.rope, 128, expected=source).faults == ["wrong_layout"]
+
+
+@pytest.mark.parametrize("name", ["DeepSeek-V3", "Pythia-70M"])
+def test_code_may_be_handed_just_the_channels_that_turn(name):
+    how = read_config(EXAMPLES[name]).layers[0].rotation
+    right = partial(posenc.rope, layout=how.layout, frequencies=how.frequencies())
+    report = diagnose.rope(right, how.rotary_dim, expected=EXAMPLES[name])
+    assert report.outcome is diagnose.Outcome.RIGHT
+    wrong = partial(posenc.rope, layout=how.layout, base=500)
+    assert "wrong_base" in diagnose.rope(wrong, how.rotary_dim, expected=EXAMPLES[name]).faults
+
+
+def test_a_family_that_turns_clockwise_is_held_to_that():
+    config = {"model_type": "nanochat", "hidden_size": 32, "num_attention_heads": 2}
+    assert diagnose.rope(read_config(config).rotate, 16, expected=config).faults == []
+    assert diagnose.rope(split, 16, expected=config).faults == ["wrong_direction"]
