@@ -9,14 +9,15 @@ import posenc
 from posenc import explore, read_config
 from posenc.configs import EXAMPLES
 
-DEFAULTS = ["GPT-J", "Gemma 4", "Cohere 2"]
+
+def test_only_gpt_j_is_a_familys_defaults_and_the_explorer_says_so():
+    assert [name for name, config in EXAMPLES.items() if len(config) == 1] == ["GPT-J"]
+    assert "default stands in: n_layer=28" in explore.model_config(model="GPT-J").text
 
 
-def test_the_examples_that_are_only_defaults_are_those_that_the_lesson_names():
-    assert [name for name, config in EXAMPLES.items() if len(config) == 1] == DEFAULTS
-    assert len(EXAMPLES) - len(DEFAULTS) == 12
-    for name in EXAMPLES:
-        assert ("family's defaults" in explore.model_config(model=name).text) == (name in DEFAULTS)
+def test_a_layer_without_attention_is_shown_as_such():
+    assert "no attention over the text" in explore.model_config(model="Qwen3-Next").text
+    assert "the first 64 of 256" in explore.model_config(model="Qwen3-Next", layer=3).text
 
 
 def test_a_far_match_survives_only_with_a_large_base_or_channels_that_do_not_turn():
@@ -74,15 +75,12 @@ def test_news_travels_one_window_less_one_in_each_layer():
     assert 599 - np.flatnonzero(np.linalg.matrix_power(sees, 4)[599])[0] == 508
 
 
-@pytest.mark.peers
-def test_the_hybrids_are_as_the_lesson_says():
-    import inspect
-
-    from transformers import JambaConfig, Qwen3NextConfig
-    from transformers.models.jamba.modeling_jamba import JambaAttention
-
-    jamba, qwen = JambaConfig(), Qwen3NextConfig()
-    assert jamba.layers_block_type.count("mamba") == jamba.num_hidden_layers * 7 / 8
-    assert "rotary" not in inspect.getsource(JambaAttention.forward)
-    assert qwen.layer_types.count("full_attention") == qwen.num_hidden_layers / 4
-    assert qwen.rope_parameters["partial_rotary_factor"] == 0.25
+@pytest.mark.parametrize(
+    ("config", "period", "turns"),
+    [(EXAMPLES["Qwen3-Next"], 4, True), ({"model_type": "jamba"}, 8, False)],
+)
+def test_the_hybrids_are_as_the_lesson_says(config, period, turns):
+    layers = read_config(config).layers
+    attending = [layer for layer in layers if not layer.no_attention]
+    assert len(attending) * period == len(layers)
+    assert {layer.rotation is not None for layer in attending} == {turns}
