@@ -307,8 +307,10 @@ def _turn(x: AnyArray, hands: Array, layout: str, out: AnyArray) -> None:
             np.multiply(given, cos[tile], out=turned)
             turned += crossed
         else:
-            crossed = given.roll(given.shape[-1] // 2, -1)
-            xp.multiply(given, cos[tile], out=turned).addcmul_(crossed, sin[tile])
+            turned = xp.multiply(given, cos[tile], out=turned if direct else None)
+            halves = turned.chunk(2, -1), given.chunk(2, -1)[::-1], sin[tile].chunk(2, -1)
+            for half, crossed, factor in zip(*halves, strict=True):
+                half.addcmul_(crossed, factor)
         if not direct:
             out[tile] = turned
 
