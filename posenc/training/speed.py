@@ -12,6 +12,7 @@ from ..encoders.rotary import rope
 from .encodings import D_MODEL, HEADS, Encoding
 
 FLOOR = -40  # a score this far below its row's best has a weight too small for a sum to notice
+SHORT_ROW = 32
 PART = 2**16  # pairs of a query and a key, whose scores stay in the processor's cache
 
 _ones = functools.cache(np.ones)
@@ -37,12 +38,17 @@ def row_totals(x: Array) -> Array:
     return totals.reshape(*x.shape[:-1], 1)
 
 
+def _row_bests(table: Array) -> Any:
+    """`table.max(axis=1)`, which is slow because it starts afresh on each row."""
+    if table.shape[1] <= SHORT_ROW:
+        return table.T.copy().max(axis=0)
+    return np.maximum.reduceat(table.ravel(), np.arange(0, table.size, table.shape[1]))
+
+
 def _softmax(scores: Array) -> Array:
     """Turn each row into weights that sum to 1. A row that is all −inf becomes all 0."""
     table = rows(scores)
-    row_starts = np.arange(0, table.size, table.shape[1])
-    best = table.take(row_starts + table.argmax(axis=1))  # far quicker than `max`
-    chances: Array = table - np.maximum(best, np.finfo(table.dtype).min)[:, None]
+    chances: Array = table - np.maximum(_row_bests(table), np.finfo(table.dtype).min)[:, None]
     # A weight below the floor's becomes 0, since many processors are slow on the tiniest numbers.
     np.maximum(chances, np.full_like(chances, FLOOR), out=chances)
     np.exp(chances, out=chances)
