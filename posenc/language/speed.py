@@ -50,14 +50,15 @@ def token_by_token(step: Callable[..., Array]) -> Callable[..., Array]:
 def product(x: Array, matrix: Array) -> Array:
     """x @ matrix. For a few tokens, each core reads only its share of the matrix's columns."""
     result = np.empty((len(x), matrix.shape[1]), np.result_type(x, matrix))
-    if not 1 < len(x) < FEW:
-        return np.matmul(x, matrix, out=result)
 
     def work(columns: slice) -> None:
         np.matmul(x, matrix[:, columns], out=result[:, columns])
 
     with one_thread():
-        in_parallel(work, _parts(matrix.shape[1], THREADS))
+        if 1 < len(x) < FEW:
+            in_parallel(work, _parts(matrix.shape[1], THREADS))
+        else:
+            work(slice(None))
     return result
 
 
