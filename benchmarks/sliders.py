@@ -39,7 +39,8 @@ LARGEST = {
 # Starts a clock at the next input, and stops it once the cell's new output is there, with every
 # image in it decoded, and the browser has drawn its next frame.
 WATCH = """cell => {
-    const shown = '.posenc-readout, .posenc-picture > svg, .jp-RenderedImage';
+    const picture = '.posenc-picture > svg';  // if there is one, words that follow do not count
+    const shown = cell.querySelector(picture) ? picture : '.posenc-readout, .jp-RenderedImage';
     const state = () => [...cell.querySelectorAll(shown)].map(part => part.innerHTML).join('');
     const before = state();
     window.answered = new Promise(resolve => {

@@ -40,7 +40,7 @@ def version_1(tmp_path):
 
 @pytest.fixture
 def saved(tmp_path):
-    """A student's folders, format1 and format2, as data/save_as_a_student.py made them."""
+    """A student's folders, format1 to format3, as data/save_as_a_student.py made them."""
     with tarfile.open(Path(__file__).parent / "data/saved.tar.xz") as archive:
         archive.extractall(tmp_path / "saved", filter="data")
     return tmp_path / "saved"

@@ -13,6 +13,7 @@ from .._core import downloads
 from .._core import validation as valid
 from .._core.arrays import Array
 from .._core.downloads import Download, Report
+from .._core.progress import passing_bar
 from ..configs.keys import Keys
 from ..configs.reader import read_config
 from ..configs.source import settings_from
@@ -79,8 +80,10 @@ def fetch(cache: Path, *, progress: Report | None = None) -> Model:
 
     def widen(draft: Path) -> None:
         checkpoint = downloads.fetch(CHECKPOINT, cache, progress)
-        with draft.open("wb") as file:
-            file.writelines(part.data for part in weights.read(checkpoint, SIZES))
+        with draft.open("wb") as file, passing_bar() as report:
+            for part in weights.read(checkpoint, SIZES):
+                file.write(part.data)
+                report("Converting Pythia-70M", file.tell() / WIDENED.size)
         checkpoint.unlink()
 
     tokenizer = Tokenizer.from_file(str(downloads.fetch(TOKENIZER, cache, progress)))

@@ -44,7 +44,7 @@ def run_all(path):
 
 
 @pytest.mark.parametrize("name", [WORKED, pytest.param(LONG, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("release", ["format1", "format2"])
+@pytest.mark.parametrize("release", ["format1", "format2", "format3"])
 def test_saved_work_runs_in_todays_lessons(saved, release, name):
     before = results(read(saved / release / name)["cells"])
     assert sum(line.startswith("✓") for line in before) == 3

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tools import lab
 
-RELEASES = {"format1": "8f3be83", "format2": "eeb634e"}
+RELEASES = {"format1": "8f3be83", "format2": "eeb634e", "format3": "5268b32"}
 ONE_PIXEL = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 )
@@ -48,7 +48,16 @@ WORK = {
         ("answer", "first_lost_position = ", "first_lost_position = 16 * trained + 1"),
     ],
 }
-LINEAR = {"format1": "linear.frequencies[0]", "format2": 'scaled("linear").frequencies[0]'}
+# Where a release's cells have other words than those above.
+REWORDED = {
+    "format1": {"{linear}": "linear.frequencies[0]"},
+    "format2": {"{linear}": 'scaled("linear").frequencies[0]'},
+    "format3": {
+        "{linear}": "interpolated[0]",
+        "for token, row in": "table = np.zeros",
+        "published[1::2]": "[17.78, 562.3]",
+    },
+}
 
 DO = """([action, words, typed]) => {
     const model = window.jupyterapp.shell.currentWidget.content.model.sharedModel;
@@ -77,10 +86,10 @@ def work_through(name, commit, scratch):
     ):
         for lesson, steps in WORK.items():
             lab.open_notebook(page, server, lesson)
-            for action, words, typed in steps:
-                if action == "add":
-                    typed = typed.replace("{linear}", LINEAR[name])
-                page.evaluate(DO, [action, words, typed])
+            for step in map(json.dumps, steps):
+                for usual, own in REWORDED[name].items():
+                    step = step.replace(usual, json.dumps(own)[1:-1])
+                page.evaluate(DO, json.loads(step))
             lab.command(page, "notebook:run-all-cells")
             lab.command(page, "docmanager:save")
     return folder
