@@ -152,7 +152,7 @@ def take_turns(page, sources, labels, panel):
         sources,
     )
     times = defaultdict(list)
-    for _ in range(ROUNDS):
+    for _ in range(ROUNDS if peer else ROUNDS - 1):
         run_all(page)
         for label in labels:
             times["ours", label] += press_times(page, ours, label)

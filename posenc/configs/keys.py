@@ -9,7 +9,7 @@ from .._core import validation as valid
 
 ABOUT_POSITION = re.compile(
     r"(?<!p)rope|rotary|position|pos_emb|alibi|relative_|window|sliding|local_att|attention_chunk"
-    r"|^layer_types|per_layer_config|ntk|logn|theta|bidirectional|is_causal|attn_scal"
+    r"|^layer_types|per_layer_config|ntk|logn|theta|bidirectional|is_causal|attn_scal|chunk_att"
 )
 
 # Shows a key whole, as the file spells it, and with no character that could steer a terminal.

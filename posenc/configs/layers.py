@@ -49,7 +49,7 @@ class UnknownLayer(Layer):
     """A layer whose code was not measured. It raises an error in place of each guess."""
 
     def __init__(self, reason: str) -> None:
-        object.__setattr__(self, "_reason", reason)
+        vars(self)["_reason"] = reason  # the fields are frozen
 
     def __getattribute__(self, name: str) -> Any:
         if name in Layer.__dataclass_fields__:

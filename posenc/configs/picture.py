@@ -49,4 +49,4 @@ def _draw_key_row(panel: Panel, row: int, name: str, colour: str) -> None:
 def _name(layer: Layer) -> str:
     if layer.no_attention:
         return NO_ATTENTION
-    return f"base {layer.rotation.base:,.10g}" if layer.rotation else NO_ROPE
+    return f"base {layer.rotation.base:,.15g}" if layer.rotation else NO_ROPE

@@ -37,16 +37,18 @@ def read_config(source: Any) -> Scheme:
     try:
         inner = _text_config(outer)
         family = _family(inner.get("model_type"), _own_code(outer, inner))
-        scheme = read_as(family, inner, outer)
+        scheme = read_as(family, inner)
     except Unmeasured as reason:
         return as_stated(outer, str(reason))
-    return scheme if inner is outer else replace(scheme, notes=(*scheme.notes, WRAPPED))
+    notes = [] if inner is outer else [WRAPPED]
+    if outside := {k: v for k, v in about_position(outer).items() if inner.get(k) != v}:
+        notes.append(f"Outside the text model's config, and so not read: {listed(outside)}.")
+    return replace(scheme, notes=(*scheme.notes, *notes))
 
 
-def read_as(family: Family, given: Mapping[str, Any], outer: Mapping[str, Any]) -> Scheme:
+def read_as(family: Family, given: Mapping[str, Any]) -> Scheme:
     _keep_to(family.only, given, family.name)
     keys = Keys(given, family.defaults, family.spellings)
-    keys.unused |= {k: v for k, v in about_position(outer).items() if given.get(k) != v}
     layers = read_layers(family, keys)
     longest = _longest(keys, layers)
     if family.instead.isidentifier():
@@ -122,7 +124,7 @@ def _notes(family: Family, keys: Keys, layers: tuple[Layer, ...]) -> Iterator[st
         if key in ("", "model_type") or keys[key]:
             yield _filled(note, lambda name: show(keys[name]))
     if keys.stood_in:
-        yield f"Not in the file, so the family's default stands in: {listed(keys.stood_in)}."
+        yield f"Not set in the file, so the family's default stands in: {listed(keys.stood_in)}."
     unused = keys.unused | {k: v for k, v in keys.ignored().items() if k not in family.only}
     if keys.given.get("sliding_window") and not any(layer.window for layer in layers):
         unused["sliding_window"] = keys.given["sliding_window"]
@@ -130,7 +132,7 @@ def _notes(family: Family, keys: Keys, layers: tuple[Layer, ...]) -> Iterator[st
     if ignores_head_dim and keys.given.get("head_dim") not in (None, layers[0].head_dim):
         unused["head_dim"] = keys.given["head_dim"]
     if unused:
-        yield f"Without effect in transformers, and so here: {listed(unused)}."
+        yield f"transformers ignores these, and so does posenc: {listed(unused)}."
 
 
 def _filled(words: str, value_of: Callable[[str], object]) -> str:

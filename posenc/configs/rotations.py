@@ -25,7 +25,9 @@ def read_rotation(family: Family, keys: Keys, kind: str, head_dim: int) -> Rotat
     sections = _sections(family, keys, given)
     scaling = _scaling(family, keys, given)
     is_local = kind == SLIDING and keys["local_rope_theta"] is not None
-    base = _inner_or_outer(keys, given, "rope_theta", "local_rope_theta" if is_local else None)
+    base = _inner_or_outer(
+        keys, given, "rope_theta", "local_rope_theta" if is_local else "rope_theta"
+    )
     width = _width(keys, given, head_dim, partial=SHARE not in scaling)
     _name_what_is_left(family, keys, kind, given)
 
@@ -66,6 +68,8 @@ def _rope_dict(family: Family, keys: Keys, kind: str) -> dict[str, Any] | None:
     new = keys.table("rope_parameters")
     if keys["rope_parameters"] is None:
         new = keys.defaults.get("rope_parameters") or {}
+        if any(new.values()) and not old:
+            keys.stood_in["rope_parameters"] = new
     if family.scaled_kinds is None:
         if old and new != old and keys.given.get("rope_parameters") is not None:
             keys.unused["rope_parameters"] = new
@@ -90,7 +94,8 @@ def _sections(family: Family, keys: Keys, given: dict[str, Any]) -> tuple[int, .
         del given["mrope_interleaved"]
     if (given.get("rope_type") or given.get("type")) == "mrope":
         given["rope_type"] = "default"
-    sections = given.pop("mrope_section", keys["mrope_section"])
+    if (sections := given.pop("mrope_section", None)) is None:
+        sections = keys.stood_in["mrope_section"] = keys["mrope_section"]
     if not isinstance(sections, list | tuple) or len(sections) != 3:
         raise ValueError(f"mrope_section must be a list of 3 counts, got {show(sections)}")
     return tuple(Keys({}, {"mrope_section": n}).whole("mrope_section", 0) for n in sections)
@@ -114,7 +119,7 @@ def _scaling(family: Family, keys: Keys, given: dict[str, Any]) -> dict[str, Any
     if name == "proportional":
         # This type goes by a share even in a family that otherwise turns whole heads.
         sharing = keys if SHARE in keys.defaults else Keys(keys.given, {SHARE: 1})
-        scaling[SHARE] = _inner_or_outer(sharing, given, SHARE)
+        scaling[SHARE] = _inner_or_outer(sharing, given, SHARE, SHARE)
     if by_kind and scaling.get("truncate") is False:  # transformers misses it there
         given["truncate"] = scaling.pop("truncate")
     # Unlike the base, this key wins from outside the dict.
@@ -129,23 +134,23 @@ def _width(keys: Keys, given: dict[str, Any], head_dim: int, partial: bool) -> i
     width = head_dim  # unless `partial`, as proportional RoPE spans the whole head
     if "qk_rope_head_dim" in keys.defaults:
         width = keys.whole("qk_rope_head_dim", 0)
+        stray = SHARE in keys.defaults and keys.given.get("head_dim") not in (None, head_dim)
+        if stray or given.pop(SHARE, None) not in (None, 1, width / max(head_dim, 1)):
+            raise Unmeasured(f"Its head_dim, {SHARE} and qk_rope_head_dim disagree.")
     elif partial and keys["rotary_dim"] and given.get(SHARE) is None and not keys.states(SHARE):
         width = keys.whole("rotary_dim")
     elif partial and SHARE in keys.defaults:
         # GPT-NeoX takes its share of a stated head_dim, although its heads are not that wide.
         stated = keys["head_dim"] is not None and "global_head_dim" not in keys.defaults
         whole = keys.whole("head_dim") if stated else head_dim
-        width = int(whole * min(_inner_or_outer(keys, given, SHARE), 2))  # no overflow
+        width = int(whole * min(_inner_or_outer(keys, given, SHARE, SHARE), 2))  # no overflow
     if width % 2 or not 2 <= width <= head_dim:
         raise Unmeasured(f"It would turn {width} of a head's {head_dim} channels, not whole pairs.")
     return width
 
 
-def _inner_or_outer(
-    keys: Keys, given: dict[str, Any], inner: str, outer: str | None = None
-) -> float:
+def _inner_or_outer(keys: Keys, given: dict[str, Any], inner: str, outer: str) -> float:
     """A number that may stand in the RoPE dict, where it wins, or outside it."""
-    outer = outer or inner
     if (value := given.pop(inner, None)) is None:
         return keys.number(outer)
     if keys.states(outer) and keys[outer] not in (None, value):

@@ -62,7 +62,7 @@ def layers_if_asked(keys: Keys, n: int) -> bool:
 
 
 def only_as_listed(keys: Keys, n: int) -> bool:
-    raise Unmeasured("The file has no layer_types, and this family's own order was not measured.")
+    raise Unmeasured("It has no layer_types, and no other way to order its layers was measured.")
 
 
 # How wide is a head?
@@ -122,9 +122,8 @@ def scale_of_another_width(keys: Keys, n: int, head_dim: int) -> float:
 
 
 def stated_scale(keys: Keys, n: int, head_dim: int) -> float:
-    if keys["attention_multiplier"] is None:
-        return usual_scale(keys, n, head_dim)
-    return keys.number("attention_multiplier")
+    is_stated = keys["attention_multiplier"] is not None
+    return keys.number("attention_multiplier") if is_stated else usual_scale(keys, n, head_dim)
 
 
 def stretched_scale(keys: Keys, n: int, head_dim: int) -> float:

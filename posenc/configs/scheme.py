@@ -39,8 +39,7 @@ class Scheme(Stack):
                 f"rotate would have to guess, since {self.family} is not read exactly. "
                 f"{self.instead} Measure the model's own rotation with posenc.diagnose.rope."
             )
-        count = len(self.layers)
-        chosen = self.layers[valid.integer("layer", layer, -count, count - 1)]
+        chosen = self.layers[valid.integer("layer", layer, -len(self.layers), len(self.layers) - 1)]
         if chosen.no_attention:
             others = [n for n, other in enumerate(self.layers) if not other.no_attention]
             raise ValueError(

@@ -12,9 +12,9 @@ MAX_LAYERS = 1024
 OLD_NAMES = {"attention": FULL, "mamba": "linear_attention"}
 OLD_NAMES["deepseek_sparse_attention"] = "indexed_attention"
 NO_ATTENTION = {
-    "linear_attention": "a recurrent layer, which reads the tokens in order",
+    "linear_attention": "a recurrent layer",
     "conv": "a convolution over the last few tokens",
-    "cross_attention": "this layer looks only at images",
+    "cross_attention": "a layer that looks at images",
 }
 
 

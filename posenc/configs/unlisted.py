@@ -19,8 +19,9 @@ TOPICS = {
     "base": r"theta|(rope|rotary).*base",
     "turning": r"rotary_(dim|pct|factor|emb_frac)|rope_head_dim",
     "stretch": r"rope.*(scal|ratio|parameters)|scaled_rope|ntk|original_max",
-    "windows": r"window|sliding|local_att|attention_chunk|^layer_types",
-    "also": ABOUT_POSITION.pattern,
+    "windows": r"window|sliding|local_att|attention_chunk",
+    "order": r"^layers?_(block_)?type|override_pattern|attn_layer|attention_interval|compress_rat",
+    "also": ABOUT_POSITION.pattern + "|nope",
 }
 SIZES = ("layers", "width", "heads")
 TEXT_MODEL = ("text_config", "language_config", "llm_config")
@@ -47,7 +48,7 @@ def as_stated(outer: Mapping[str, Any], reason: str) -> Scheme:
     stated = _by_topic({**outer, **outer[inner]} if inner else outer)
     notes = [LEFT_TO_CODE, MEASURE]
     if inner:
-        notes.insert(0, f"The keys are the text model's, from {inner}. You can pass that alone.")
+        notes.insert(0, f"These keys are from {inner}. Passed alone, that may be read exactly.")
     name = show(str(outer["model_type"]))[1:-1] if outer.get("model_type") else "This model"
     count = min(_whole(stated.get("layers", {})) or 1, MAX_LAYERS)
     layers = tuple(UnknownLayer(f"{name} is not read exactly. {reason}") for _ in range(count))
@@ -57,7 +58,7 @@ def as_stated(outer: Mapping[str, Any], reason: str) -> Scheme:
 
 def _by_topic(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     flat = {str(key): value for key, value in settings.items()}
-    for name in "attn_config", "rope_parameters", "rope_scaling":
+    for name in "attn_config", "linear_attn_config", "rope_parameters", "rope_scaling":
         if isinstance(flat.get(name), Mapping):
             flat |= {f"{name}.{key}": value for key, value in flat.pop(name).items()}
     found: dict[str, dict[str, Any]] = {topic: {} for topic in TOPICS}

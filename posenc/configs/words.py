@@ -57,7 +57,7 @@ def _size(scheme: Stack) -> str:
 def _where_rope_is(scheme: Stack) -> str:
     turning = sum(layer.rotation is not None for layer in scheme.layers)
     if turning == 0:
-        return "None has RoPE."
+        return "No layer has RoPE."
     where = "every layer" if turning == len(scheme.layers) else f"{turning} of them"
     return f"RoPE turns the queries and keys in {where}."
 
@@ -65,22 +65,20 @@ def _where_rope_is(scheme: Stack) -> str:
 def _title(places: Sequence[int], count: int) -> str:
     if len(places) == count:
         return "All layers"
-    if len(places) == 1:
-        return f"Layer {places[0]}"
-    return f"Layers {_runs(places)}"
+    return f"Layer {places[0]}" if len(places) == 1 else f"Layers {_runs(places)}"
 
 
 def facts(layer: Layer) -> Iterator[tuple[str, str]]:
     """A label and a few words for each thing that there is to say of a layer."""
     if layer.no_attention:
-        yield "has", f"no attention over the text: {layer.no_attention}"
+        yield "is", f"{layer.no_attention}, with no attention over the text"
         return
     how = layer.rotation
     if how is None:
         yield "RoPE", "none"
     else:
         layout = f"{how.layout}, clockwise" if how.direction == "clockwise" else how.layout
-        yield "RoPE", f"{layout}, base {how.base:,.10g}, {_channels(how, layer.head_dim)}"
+        yield "RoPE", f"{layout}, base {how.base:,.15g}, {_channels(how, layer.head_dim)}"
         if stretch := _stretch(how):
             yield "stretch", stretch
         if how.sections:

@@ -105,8 +105,8 @@ def test_what_a_layer_sees(family, keys, layer, causal, window):
 def test_a_head_dim_that_the_model_ignores_is_named(family, width):
     config = {"model_type": family, "head_dim": 72}
     assert read_config(config).layers[0].head_dim == width
-    assert "so here: head_dim=72" in said(config)
-    assert "Without effect" not in said(config | {"head_dim": width})
+    assert "posenc: head_dim=72" in said(config)
+    assert "ignores these" not in said(config | {"head_dim": width})
 
 
 def test_gpt_neox_keeps_its_heads_but_turns_a_share_of_a_stated_head_dim():
@@ -164,7 +164,7 @@ def test_a_tokenizers_own_code_changes_nothing():
         ("DeepSeek-V3", "the last 64 of 192 channels"),
         ("DeepSeek-V3", "1.8739 times the usual 1/√192"),  # (1 + ln(40) / 10)²
         ("Qwen3-Next", "in 12 of them. Layers 0-2, 4-6,"),
-        ("Qwen3-Next", "44-46 has no attention over the text: a recurrent layer"),
+        ("Qwen3-Next", "44-46 is a recurrent layer, with no attention over the text"),
         ("ModernBERT", "a sliding window of 129 tokens: 64 on each side"),
     ],
 )
@@ -252,6 +252,12 @@ def test_a_text_config_is_read_nested_or_flat(outer):
         ),
         (LLAMA | {f"rope_{n}": 1 for n in range(53)}, "rope_49=1, and 3 more."),
         ({"model_type": "qwen2", "sliding_window": 9}, "sliding_window=9"),
+        ({"model_type": "apertus"}, "rope_parameters={"),
+        ({"model_type": "qwen2_vl"}, "mrope_section=[16, 24, 24]"),
+        ({"model_type": "falcon_h1"}, "by a convolution or a recurrence"),
+        ({"model_type": "glm4_moe", "head_dim": 8, "use_qk_norm": True}, "normalised"),
+        ({"model_type": "granite_speech", "window_size": 15}, "so not read: window_size=15"),
+        ({"model_type": "deberta-v2", "attention_head_size": 32}, "1/√32"),
         ({"model_type": "gpt_neox", "rope_theta": 9}, "rope_theta=9"),
         ({"model_type": "gptj", "rope_scaling": {"factor": 2}}, "rope_scaling"),
         ({"model_type": "gemma3", "text_config": {"head_dim": 8}, "rope_theta": 9}, "rope_theta=9"),
@@ -269,7 +275,7 @@ def test_a_key_about_position_is_honoured_or_named(config, named):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_clean_config_has_nothing_unused(name):
-    assert "Without effect" not in said(EXAMPLES[name])
+    assert "ignores these" not in said(EXAMPLES[name])
     assert max(map(len, repr(read_config(EXAMPLES[name])).splitlines())) <= 72
 
 
@@ -332,6 +338,13 @@ def test_the_defaults_that_stand_in_are_named_as_the_file_would_spell_them():
     config = {k: v for k, v in EXAMPLES["Pythia-70M"].items() if k != "rotary_pct"}
     assert "default stands in: rotary_pct=0.25." in said(config)
     assert "stands in" not in said(EXAMPLES["Pythia-70M"])
+
+
+def test_mistral_4s_share_is_not_called_ignored_and_must_fit_its_heads():
+    rope = {"rope_type": "linear", "factor": 2, "partial_rotary_factor": 0.5}
+    assert "ignores these" not in said({"model_type": "mistral4", "rope_parameters": rope})
+    rope["partial_rotary_factor"] = 0.25
+    assert not read_config({"model_type": "mistral4", "rope_parameters": rope}).exact
 
 
 def test_whole_numbers_may_have_a_point():

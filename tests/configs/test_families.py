@@ -17,7 +17,8 @@ MEASURED = [name for name, entry in FAMILIES.items() if "instead" not in entry]
 # Those that programs may rely on, and one or more of each kind that the docs promise.
 PROMISED = """llama llama4 mistral mixtral qwen2 qwen3 qwen3_moe qwen2_vl qwen2_5_vl qwen3_vl phi3
 gemma3 gemma4 deepseek_v3 gpt_oss smollm3 glm glm4 cohere2 modernbert gpt_neox gptj gpt2 bert t5
-bloom mpt gemma2 olmo3 qwen3_5 qwen3_next jamba llava mllama minimax_m2 kimi_k25 roberta"""
+bloom mpt gemma2 olmo3 qwen3_5 qwen3_next jamba llava mllama minimax_m2 kimi_k25 roberta
+mistral3 mistral4"""
 
 
 @pytest.mark.parametrize("family", MEASURED)

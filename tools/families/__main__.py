@@ -19,7 +19,7 @@ from .comparing import Record
 from .measuring import NotReproduced, briefly, measured
 from .wrapping import measured_wrapper
 
-HYBRIDS = ("layer_types", "attn_layer_period")
+HYBRIDS = ("layer_types", "layers_block_type", "attn_layer_period")
 
 
 def is_tried(code: Code) -> bool:

@@ -67,8 +67,16 @@ CLASSICS: dict[str, tuple[str, str, list[str], Settings]] = {
     "deberta-v2": (
         "DeBERTa 2 or 3",
         "disentangled",
-        [*DEBERTA, "position_buckets"],
-        ENCODER | {"scale": "deberta_scale"},
+        [*DEBERTA, "position_buckets", "conv_kernel_size"],
+        ENCODER
+        | {
+            "scale": "deberta_scale",
+            "head": "stated_head",
+            "head_dim": (None, ["attention_head_size"]),
+            "notes": {
+                "conv_kernel_size": "A convolution beside the first layer tells of order too."
+            },
+        },
     ),
     "t5": ("T5", BIAS, BUCKETS, T5),
     "mt5": ("mT5", BIAS, BUCKETS, T5),

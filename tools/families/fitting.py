@@ -23,7 +23,7 @@ ABSENT = object()
 def read(family: Family, settings: Settings) -> Scheme | None:
     """None if the entry makes no claim about these settings."""
     with contextlib.suppress(Unmeasured):
-        return read_as(family, settings, settings)
+        return read_as(family, settings)
     return None
 
 
@@ -118,7 +118,7 @@ def _its_rope(code: Code) -> Settings:
     guess: Settings = {"rope_scaling": key(code, "rope_scaling"), TRAINED: key(code, TRAINED)}
     guess["rope_parameters"] = (_default_dict(code), ["rope_parameters"])
     guess["rope_theta"] = (bare[FULL].get("rope_theta") or 10000, ["rope_theta"])
-    if code.mentions(SHARE) and "qk_rope_head_dim" not in code.fields:
+    if SHARE in code.rope or (code.mentions(SHARE) and "qk_rope_head_dim" not in code.fields):
         guess[SHARE] = (bare[FULL].get(SHARE, 1), [SHARE])
     if code.rope_by_kind:
         guess["scaled_kinds"] = []
@@ -208,10 +208,11 @@ def _ropes(code: Code) -> Iterator[Settings]:
         if code.mentions(name):
             yield {"rope_theta": (base, [name])}
     yield {"rope_theta": (base, [])}
-    yield {SHARE: ABSENT}
-    for names in [SHARE], ["rotary_pct"], []:
-        if names != ["rotary_pct"] or code.mentions("rotary_pct"):
-            yield {SHARE: (bare[FULL].get(SHARE, 1), names)}
+    if "qk_rope_head_dim" not in code.fields:
+        yield {SHARE: ABSENT}
+        for names in [SHARE], ["rotary_pct"], []:
+            if names != ["rotary_pct"] or code.mentions("rotary_pct"):
+                yield {SHARE: (bare[FULL].get(SHARE, 1), names)}
     yield from _with(code, "rotary_dim")
     if code.rope_by_kind:
         for names in ["rope_local_base_freq"], ["local_rope_theta"], []:

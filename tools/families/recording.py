@@ -107,6 +107,11 @@ def watch(model: Any, text_model: Any, positions: Any) -> tuple[list[Attention],
             raise FloatingPointError("its scores are 0, or not finite")
         layers.append(Attention(number, query, key, scores[:, SCORED][..., SCORED], seen))
         traits |= _traits(on)
+        whole_layer = re.match(rf".*?\b{number}\.", names[on["module"]] + ".")[0]
+        if any(
+            n.startswith(whole_layer) and "Conv1d" in type(m).__name__ for m, n in names.items()
+        ):
+            traits.add("mixed")
     return layers, traits
 
 

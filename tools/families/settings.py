@@ -165,7 +165,7 @@ def _random_dict(code: Code, rng: random.Random, pairs: int, spelling: str) -> S
     if rng.random() < (0.8 if code.rope_by_kind else 0.3):
         rope["rope_theta"] = rng.choice([60.0, 800.0])
     if code.mentions("mrope_section"):
-        rope["mrope_section"] = rng.choice([[pairs - 3, 2, 1], [pairs - 2, 1, 1]])
+        rope["mrope_section"] = rng.choice([[abs(pairs - 3), 2, 1], [abs(pairs - 2), 1, 1]])
     if code.mentions("llama_4_scaling_beta"):  # as in NOTED
         rope = {TRAINED: 40, **rope, "llama_4_scaling_beta": 0.0}
     return rope

@@ -71,8 +71,9 @@ def write_page(
         "A file that gives one of these keys another value is described, but not read exactly.",
         "\n".join(["| family | exact only with |", "|---|---|", *limits]),
         f"## {len(left_out)} families that were tried and not reproduced",
-        "Beside the wrappers, the tool tries each model of tokens that has RoPE or several kinds "
-        "of layer. Most reasons here are limits of the tool, and no fault of the family.",
+        "Beside the wrappers, the tool tries each model of tokens whose config class has "
+        "`rope_parameters`, `rotary_dim` or types of layer. Most reasons here are limits of the "
+        "tool, and no fault of the family.",
         "\n".join(
             ["| family | why |", "|---|---|"]
             + [f"| {', '.join(names)} | `{reason}` |" for reason, names in by_reason.items()]
