@@ -66,7 +66,7 @@ def _rope_dict(family: Family, keys: Keys, kind: str) -> dict[str, Any] | None:
     """New files call it rope_parameters, and may have one for each kind of layer, or a null."""
     old = keys.table("rope_scaling")
     new = keys.table("rope_parameters")
-    if keys["rope_parameters"] is None:
+    if keys.given.get("rope_parameters") is None:
         new = keys.defaults.get("rope_parameters") or {}
         if any(new.values()) and not old:
             keys.stood_in["rope_parameters"] = new
@@ -134,9 +134,8 @@ def _width(keys: Keys, given: dict[str, Any], head_dim: int, partial: bool) -> i
     width = head_dim  # unless `partial`, as proportional RoPE spans the whole head
     if "qk_rope_head_dim" in keys.defaults:
         width = keys.whole("qk_rope_head_dim", 0)
-        stray = SHARE in keys.defaults and keys.given.get("head_dim") not in (None, head_dim)
-        if stray or given.pop(SHARE, None) not in (None, 1, width / max(head_dim, 1)):
-            raise Unmeasured(f"Its head_dim, {SHARE} and qk_rope_head_dim disagree.")
+        if given.pop(SHARE, None) not in (None, 1, width / max(head_dim, 1)):
+            raise Unmeasured(f"Its {SHARE} and its qk_rope_head_dim disagree.")
     elif partial and keys["rotary_dim"] and given.get(SHARE) is None and not keys.states(SHARE):
         width = keys.whole("rotary_dim")
     elif partial and SHARE in keys.defaults:

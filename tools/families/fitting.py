@@ -37,7 +37,8 @@ def faults(family: Family, record: Record, settings: Settings | None = None) -> 
 
 def fitted(code: Code, family: Family, records: list[Record]) -> Family:
     """Change one thing at a time, for as long as that leaves fewer faults."""
-    if family.only or family.full == "only_as_listed":  # a claim once withdrawn stays so
+    # No change may win back a claim that was withdrawn, or one on a latent head's stray share.
+    if family.only or family.full == "only_as_listed" or family.head == "latent_head":
         records = [record for record in records if faults(family, record) is not None]
     least = _cost(family, records, float("inf"))
     improved = True
@@ -118,7 +119,7 @@ def _its_rope(code: Code) -> Settings:
     guess: Settings = {"rope_scaling": key(code, "rope_scaling"), TRAINED: key(code, TRAINED)}
     guess["rope_parameters"] = (_default_dict(code), ["rope_parameters"])
     guess["rope_theta"] = (bare[FULL].get("rope_theta") or 10000, ["rope_theta"])
-    if SHARE in code.rope or (code.mentions(SHARE) and "qk_rope_head_dim" not in code.fields):
+    if code.mentions(SHARE) and "qk_rope_head_dim" not in code.fields:
         guess[SHARE] = (bare[FULL].get(SHARE, 1), [SHARE])
     if code.rope_by_kind:
         guess["scaled_kinds"] = []
