@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from posenc.course.lite.build import write_app
 from tools import lab, lite
@@ -15,6 +16,7 @@ from tools import lab, lite
 from . import sliders
 
 FIRST, SECOND = "00_in_one_class.ipynb", "01_why_position.ipynb"
+TRAINING = "10_train_and_extrapolate.ipynb", "11_long_context.ipynb"
 SLIDERS = {
     "explore.curves(d_model=8, length=130, position=1)": "Position",
     "explore.heatmap()": "Length",
@@ -39,6 +41,10 @@ def start(page, site, name):
     return text, time.monotonic() - began
 
 
+def press_time(page, code):
+    return median(sliders.press_times(page, code, SLIDERS[code]))
+
+
 def measure(site):
     print(f"Load average: {os.getloadavg()[0]:.1f}")
     with (
@@ -52,11 +58,17 @@ def measure(site):
             sent = sum(size for _, size in host.sent) / 1e6
             print(f"{name}: text {text:.1f} s, live slider {slider:.1f} s, {sent:.1f} MB")
             if name == FIRST:
-                there = {code: sliders.press_time(page, code, n) for code, n in SLIDERS.items()}
+                there = {code: press_time(page, code) for code in SLIDERS}
             lite.wait_until_saved(page)
+        for name in TRAINING:
+            page.goto(lite.link(host.url, name))
+            page.wait_for_function(lite.IS_OPEN)
+            began = time.monotonic()
+            lite.run_all(page)
+            print(f"{name}: Run All {time.monotonic() - began:.0f} s")
     with sliders.running("from posenc import explore", *SLIDERS) as page:
         for code, label in SLIDERS.items():
-            installed = sliders.press_time(page, code, label)
+            installed = press_time(page, code)
             print(f"{code}, {label}: {there[code]:.0f} ms, and {installed:.0f} ms installed")
 
 
