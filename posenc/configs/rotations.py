@@ -40,12 +40,11 @@ def read_rotation(family: Family, keys: Keys, kind: str, head_dim: int) -> Rotat
     rotation.frequencies()  # so that a bad value is refused now
     if sections is None:
         return rotation
-    interleave_axes = family.axes == "turns"
     try:
-        share_out(width // 2, sections, interleave_axes)
+        share_out(width // 2, sections, family.axes == "turns")
     except ValueError as error:
         raise Unmeasured(f"Its mrope_section does not fit its heads: {error}.") from None
-    return replace(rotation, sections=sections, interleave_axes=interleave_axes)
+    return replace(rotation, sections=sections, interleave_axes=family.axes == "turns")
 
 
 def stretched_length(how: Rotation) -> int:
@@ -143,6 +142,8 @@ def _width(keys: Keys, given: dict[str, Any], head_dim: int, partial: bool) -> i
         stated = keys["head_dim"] is not None and "global_head_dim" not in keys.defaults
         whole = keys.whole("head_dim") if stated else head_dim
         width = int(whole * min(_inner_or_outer(keys, given, SHARE, SHARE), 2))  # no overflow
+    elif not partial and "head_dim" not in keys.defaults and "head_dim" in keys.given:
+        raise Unmeasured("Its head_dim counts for its scaling alone, which was not reproduced.")
     if width % 2 or not 2 <= width <= head_dim:
         raise Unmeasured(f"It would turn {width} of a head's {head_dim} channels, not whole pairs.")
     return width

@@ -32,6 +32,10 @@ UNLISTED = [
     (LLAMA | {"rope_scaling": {"type": "xpos"}}, "the scaling 'xpos'"),
     (LLAMA | {"rope_scaling": {"factor": 2}}, "no rope_type"),
     ({"model_type": "olmo_hybrid", "rope_parameters": {"rope_theta": None}}, "is null"),
+    (
+        {"model_type": "stablelm", "head_dim": 16, "rope_scaling": {"type": "proportional"}},
+        "head_dim counts for its scaling alone",
+    ),
     (LLAMA | {"head_dim": 7}, "7 of a head's 7 channels"),
     (LLAMA | {"per_layer_config": {"0": {"head_dim": 8}}}, "per_layer_config"),
     ({"model_type": "falcon", "alibi": True}, "not reproduced with alibi=True"),
