@@ -75,7 +75,7 @@ def running(*sources):
 def timed(page, cell, act):
     times = []
     for n in range(MOVES):
-        page.wait_for_function("!window.unanswered.size")  # text may follow the last picture
+        page.wait_for_function("!window.unanswered?.size")  # text may follow the last picture
         page.wait_for_timeout(40 + 17 * n / MOVES)  # meet every phase of a frame
         cell.evaluate(WATCH)
         act(n)
