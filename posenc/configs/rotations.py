@@ -142,7 +142,7 @@ def _width(keys: Keys, given: dict[str, Any], head_dim: int, partial: bool) -> i
         stated = keys["head_dim"] is not None and "global_head_dim" not in keys.defaults
         whole = keys.whole("head_dim") if stated else head_dim
         width = int(whole * min(_inner_or_outer(keys, given, SHARE, SHARE), 2))  # no overflow
-    elif not partial and "head_dim" not in keys.defaults and "head_dim" in keys.given:
+    elif not partial and keys.given.get("head_dim") not in (None, head_dim, keys["head_dim"]):
         raise Unmeasured("Its head_dim counts for its scaling alone, which was not reproduced.")
     if width % 2 or not 2 <= width <= head_dim:
         raise Unmeasured(f"It would turn {width} of a head's {head_dim} channels, not whole pairs.")
